@@ -1,0 +1,40 @@
+"""Evolve which features and connections a small PyTorch network keeps, with DEAP."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from deap_depnet.data import Dataset, load, synthetic_study
+    from deap_depnet.errors import InputError
+    from deap_depnet.genome import Chromosome
+    from deap_depnet.networks.mlp import MaskedMLP
+    from deap_depnet.networks.storage import load_model, save_model
+    from deap_depnet.search import evolve, feature_toolbox, structure_toolbox
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Chromosome",
+    "Dataset",
+    "InputError",
+    "MaskedMLP",
+    "evolve",
+    "feature_toolbox",
+    "load",
+    "load_model",
+    "save_model",
+    "structure_toolbox",
+    "synthetic_study",
+]
+
+# Lightest first, so that a name never waits for PyTorch unless it needs it.
+_HOMES = ("errors", "data", "genome", "search", "networks.mlp", "networks.storage")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            module = import_module(f"{__name__}.{home}")
+            if hasattr(module, name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
