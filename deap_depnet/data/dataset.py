@@ -1,0 +1,194 @@
+"""A table of numeric features, with a label and a participant for each row."""
+
+import copy
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from deap_depnet.errors import InputError, listing
+
+MAX_ROWS = 100_000
+MAX_FEATURES = 5_000
+MAX_CELLS = 10_000_000
+MAX_CLASSES = 100
+# Squares of larger values overflow, so they could not be scaled.
+MAX_MAGNITUDE = 1e150
+
+
+def check_size(rows: int, features: int, source: str = "the table") -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (features, MAX_FEATURES, "features"),
+        (rows * features, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(f"{source} has more than the limit of {limit:,} {what}")
+
+
+class Dataset:
+    """Features `X` (float64, NaN where missing), labels `y` and participants `groups`.
+
+    They may be given as arrays or pandas objects, and are matched by position. `classes` holds
+    the sorted distinct labels and `codes` each row's index into it. `feature_sets` names groups
+    of features, such as the study's signals. `synthetic` marks generated data.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        feature_names: Sequence[str] | None = None,
+        *,
+        feature_sets: Mapping[str, Sequence[str]] | None = None,
+        synthetic: bool = False,
+    ) -> None:
+        if np.ndim(X) != 2 or 0 in np.shape(X):
+            raise InputError(f"X must be rows × features, but its shape is {np.shape(X)}")
+        rows, features = np.shape(X)
+        check_size(rows, features)
+        if feature_names is None:
+            feature_names = getattr(X, "columns", [f"x{k}" for k in range(features)])
+        self.feature_names = [str(name) for name in feature_names]
+        if len(self.feature_names) != features:
+            raise InputError(f"X has {features} features but {len(self.feature_names)} names")
+        if repeated := [name for name, n in Counter(self.feature_names).items() if n > 1]:
+            raise InputError(f"more than one feature is named {listing(repeated)}")
+
+        self.X = _numbers(X, self.feature_names)
+        self.y = _identifiers("y", y, rows)
+        self.groups = _identifiers("groups", groups, rows)
+        self.classes, self.codes = np.unique(self.y, return_inverse=True)
+        self.feature_sets = {name: list(names) for name, names in (feature_sets or {}).items()}
+        self.synthetic = synthetic
+        if len(self.classes) < 2:
+            raise InputError(f"there is only one class ({self.classes[0]}); at least 2 are needed")
+        if len(self.classes) > MAX_CLASSES:
+            raise InputError(
+                f"the label has {len(self.classes):,} different values; the limit is "
+                f"{MAX_CLASSES} classes. Is it a measurement or an ID?"
+            )
+        if len(self.participants) < 2:
+            raise InputError(
+                f"there is only one participant ({self.groups[0]}); at least 2 are needed, "
+                "so that one can be held out"
+            )
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self.summary()}>"
+
+    @property
+    def participants(self) -> np.ndarray:
+        return np.unique(self.groups)
+
+    def summary(self) -> str:
+        return (
+            f"{'synthetic data, ' if self.synthetic else ''}{len(self):,} rows, "
+            f"{self.X.shape[1]:,} features, {len(self.participants):,} participants, "
+            f"{len(self.classes)} classes"
+        )
+
+    def digest(self) -> str:
+        """A SHA-256 of the contents, whatever file format they came from."""
+        text = json.dumps([self.feature_names, self.y.tolist(), self.groups.tolist()], default=str)
+        return hashlib.sha256(text.encode() + self.X.astype("<f8").tobytes()).hexdigest()
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Some of the rows. `classes` stays whole, so the codes keep their meaning."""
+        return self._replace(
+            X=self.X[rows], y=self.y[rows], codes=self.codes[rows], groups=self.groups[rows]
+        )
+
+    def select(self, features: str | Sequence[str] | np.ndarray) -> "Dataset":
+        """Some of the features: a feature set's name, "ALL", feature names or a boolean mask."""
+        if isinstance(features, str):
+            sets = {"ALL": self.feature_names, **self.feature_sets}
+            if features not in sets:
+                raise InputError(f"no feature set is named {features!r}; there are {listing(sets)}")
+            features = sets[features]
+        keep = self.feature_mask(features)
+        names = [name for name, kept in zip(self.feature_names, keep, strict=True) if kept]
+        if not names:
+            raise InputError("no feature is selected")
+        chosen = set(names)
+        sets = {k: [name for name in v if name in chosen] for k, v in self.feature_sets.items()}
+        return self._replace(
+            X=self.X[:, keep],
+            feature_names=names,
+            feature_sets={name: members for name, members in sets.items() if members},
+        )
+
+    def feature_mask(self, features: Sequence[str] | Sequence[int] | np.ndarray) -> np.ndarray:
+        """A boolean mask from feature names, positions, or a boolean mask."""
+        count = len(self.feature_names)
+        if np.asarray(features).dtype == bool:
+            if len(features) != count:
+                raise InputError(f"a mask of {len(features)} cannot select from {count} features")
+            return np.array(features)
+        positions: dict[Any, int] = {k: k for k in range(count)}
+        positions.update({name: k for k, name in enumerate(self.feature_names)})
+        if unknown := [feature for feature in features if feature not in positions]:
+            raise InputError(f"there is no feature {listing(unknown)}")
+        return np.isin(np.arange(count), [positions[feature] for feature in features])
+
+    def shuffle_labels(self, seed: int) -> "Dataset":
+        """The same table with no link left between features and labels.
+
+        Labels move within each participant, or among participants where each has only one.
+        """
+        rng = np.random.default_rng(seed)
+        _, first_rows, owner = np.unique(self.groups, return_index=True, return_inverse=True)
+        if np.array_equal(self.codes, self.codes[first_rows][owner]):
+            codes = rng.permutation(self.codes[first_rows])[owner]
+        else:
+            codes = np.empty_like(self.codes)
+            shuffled = np.lexsort((rng.random(len(self)), owner))
+            codes[np.argsort(owner, kind="stable")] = self.codes[shuffled]
+        return self._replace(codes=codes, y=self.classes[codes])
+
+    def _replace(self, **fields: Any) -> "Dataset":
+        changed = copy.copy(self)
+        vars(changed).update(fields)
+        return changed
+
+
+def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
+    if hasattr(X, "columns"):
+        text = [name for name, kind in X.dtypes.items() if kind.kind not in "biuf"]
+        if text:
+            raise InputError(f"features must be numbers, but {listing(text)} are not; drop them")
+        X = X.to_numpy(dtype=np.float64, na_value=np.nan)
+    try:
+        values = np.array(X, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"features must be numbers: {error}") from None
+    for row, column in np.argwhere(np.abs(values) > MAX_MAGNITUDE)[:1]:
+        raise InputError(
+            f"feature {names[column]!r} is {values[row, column]} in row {row}; "
+            "use a finite value, or NaN for a missing one"
+        )
+    return values
+
+
+def _identifiers(name: str, values: Any, rows: int) -> np.ndarray:
+    if np.shape(values) != (rows,):
+        raise InputError(
+            f"{name} must have one value for each of the {rows} rows of X, "
+            f"but its shape is {np.shape(values)}"
+        )
+    array = np.array(values)
+    if array.dtype.kind not in "biuU":
+        import pandas as pd
+
+        for row in np.flatnonzero(pd.isna(array))[:1]:
+            raise InputError(f"{name} has no value in row {row}")
+    if array.dtype.kind == "O":
+        array = np.array(array.tolist())
+    return array.astype(str) if array.dtype.kind not in "biufU" else array

@@ -1,0 +1,50 @@
+"""Cross-validation folds that never split a participant."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from deap_depnet.data.dataset import Dataset
+from deap_depnet.errors import InputError, require_count
+
+MAX_LEAVE_ONE_OUT = 20
+DEFAULT_FOLDS = 10
+
+
+class Fold(NamedTuple):
+    """Row numbers."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+def group_folds(data: Dataset, folds: int | None = None, seed: int = 0) -> list[Fold]:
+    """Leave one participant out for up to 20 participants, else 10 stratified group folds.
+
+    `folds` asks for another number, and is capped at one fold a participant.
+    """
+    participants, owner = np.unique(data.groups, return_inverse=True)
+    if len(participants) < 2:
+        raise InputError(
+            "only one participant is left to train and validate on; at least 3 participants "
+            "are needed to hold one out and still guide the search with another"
+        )
+    if folds is None:
+        folds = len(participants) if len(participants) <= MAX_LEAVE_ONE_OUT else DEFAULT_FOLDS
+    require_count("folds", folds, minimum=2)
+    if folds >= len(participants):
+        return [
+            Fold(np.flatnonzero(owner != k), np.flatnonzero(owner == k))
+            for k in range(len(participants))
+        ]
+
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    # The splitter refuses more folds than the largest class has rows.
+    folds = max(2, min(folds, np.bincount(data.codes).max()))
+    splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed % 2**32)
+    # A class too rare to be in every fold is allowed here.
+    warnings.filterwarnings("ignore", "The least populated class", module="sklearn")
+    pairs = splitter.split(data.X, data.codes, owner)
+    return [Fold(train, test) for train, test in pairs if len(train) and len(test)]
