@@ -1,0 +1,53 @@
+"""Layouts name the segments of a chromosome and give each a shape."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from deap_depnet.errors import InputError
+from deap_depnet.genome.chromosome import bits_of
+
+
+class Layout:
+    """Segments lie end to end in the order given, each flattened by row."""
+
+    def __init__(self, shapes: Mapping[str, Sequence[int]]) -> None:
+        self.shapes = {name: tuple(shape) for name, shape in shapes.items()}
+        self.slices: dict[str, slice] = {}
+        self.length = 0
+        for name, shape in self.shapes.items():
+            self.slices[name] = slice(self.length, self.length + math.prod(shape))
+            self.length += math.prod(shape)
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __repr__(self) -> str:
+        return f"Layout({self.shapes})"
+
+    def decode(self, individual: Any) -> dict[str, np.ndarray]:
+        """A copy of each segment, as a boolean array of its shape."""
+        bits = bits_of(individual).copy()
+        if bits.shape != (self.length,):
+            raise InputError(f"the layout has {self.length} bits, but the chromosome {len(bits)}")
+        return {name: bits[self.slices[name]].reshape(self.shapes[name]) for name in self.shapes}
+
+    def encode(self, segments: Mapping[str, Any]) -> np.ndarray:
+        """The bits that decode to `segments`."""
+        for name, shape in self.shapes.items():
+            if np.shape(segments[name]) != shape:
+                raise InputError(f"{name} must have shape {shape}, not {np.shape(segments[name])}")
+        return np.concatenate([bits_of(segments[name]).ravel() for name in self.shapes])
+
+
+def feature_layout(features: int) -> Layout:
+    """One bit for each feature, in a segment named "features"."""
+    return Layout({"features": (features,)})
+
+
+def connection_layout(widths: Sequence[int]) -> Layout:
+    """Guo's matrices "C1", "C2", ..., each inputs × outputs, for layers of these widths."""
+    return Layout({f"C{k}": shape for k, shape in enumerate(pairwise(widths), start=1)})

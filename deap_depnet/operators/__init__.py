@@ -1,0 +1,35 @@
+"""DEAP-style operators for binary individuals: our `Chromosome`, lists or arrays.
+
+Each draws from the generator passed as `rng`, never from the global `random`. Crossovers and
+mutations work in place and return a tuple, as DEAP's do.
+"""
+
+from deap_depnet.operators.adaptive import (
+    Standing,
+    adaptive_rate,
+    mate_adaptive,
+    mutate_adaptive,
+    with_standing,
+)
+from deap_depnet.operators.crossover import cross_one_point, cross_uniform, mate_at_rate
+from deap_depnet.operators.mutation import mutate_bit_flip, mutate_uniform
+from deap_depnet.operators.repair import repair_size, with_repair
+from deap_depnet.operators.selection import select_roulette, select_sus, select_tournament
+
+__all__ = [
+    "Standing",
+    "adaptive_rate",
+    "cross_one_point",
+    "cross_uniform",
+    "mate_adaptive",
+    "mate_at_rate",
+    "mutate_adaptive",
+    "mutate_bit_flip",
+    "mutate_uniform",
+    "repair_size",
+    "select_roulette",
+    "select_sus",
+    "select_tournament",
+    "with_repair",
+    "with_standing",
+]
