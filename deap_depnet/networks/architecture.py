@@ -1,0 +1,138 @@
+"""The shape of a network, and where each weight sits in its flat parameter vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from deap_depnet.errors import InputError, require_choice, require_count
+
+ACTIVATIONS = ("relu", "sigmoid", "tanh")
+MAX_CONNECTIONS = 5_000_000
+
+
+@dataclass(frozen=True, init=False)
+class Architecture:
+    """Layer widths and activations.
+
+    `activations` is one name for all hidden layers or one for each. The default is Guo's: the
+    last hidden layer is sigmoid and any before it are ReLU. With `cross_layer`, each layer reads
+    the inputs and every earlier hidden layer, joined in that order.
+
+    A parameter vector holds every weight matrix (inputs × outputs, flattened by row), then every
+    bias. Its first `connections` entries therefore line up with a flat connection mask.
+    """
+
+    inputs: int
+    hidden: tuple[int, ...]
+    outputs: int
+    activations: tuple[str, ...]
+    cross_layer: bool
+
+    def __init__(
+        self,
+        inputs: int,
+        hidden: Sequence[int],
+        outputs: int,
+        activations: str | Sequence[str] | None = None,
+        cross_layer: bool = False,
+    ) -> None:
+        if np.ndim(hidden) != 1:
+            raise InputError(f"hidden must list the layer widths, as (100, 50), not {hidden!r}")
+        for width in (inputs, *hidden, outputs):
+            require_count("a layer's width", width)
+        if activations is None:
+            activations = ["relu" for _ in hidden[1:]] + ["sigmoid" for _ in hidden[:1]]
+        elif isinstance(activations, str):
+            activations = [activations] * len(hidden)
+        if len(activations) != len(hidden):
+            raise InputError(f"{len(hidden)} hidden layers cannot have activations {activations}")
+        for name in activations:
+            require_choice("activation", name, ACTIVATIONS)
+        vars(self).update(
+            inputs=int(inputs),
+            hidden=tuple(map(int, hidden)),
+            outputs=int(outputs),
+            activations=tuple(activations),
+            cross_layer=bool(cross_layer),
+        )
+        if self.connections > MAX_CONNECTIONS:
+            raise InputError(
+                f"the network has {self.connections:,} connections; "
+                f"the limit is {MAX_CONNECTIONS:,}"
+            )
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return (self.inputs, *self.hidden, self.outputs)
+
+    @cached_property
+    def shapes(self) -> tuple[tuple[int, int], ...]:
+        """The shape of each weight matrix, inputs × outputs."""
+        inputs = accumulate(self.widths[:-1]) if self.cross_layer else self.widths[:-1]
+        return tuple(zip(inputs, self.widths[1:], strict=True))
+
+    def links(self, flat: Any) -> dict[tuple[int, int], Any]:
+        """View a mask or parameters as one matrix for each pair (source layer, target layer).
+
+        The inputs are layer 0.
+        """
+        links = {}
+        for target, matrix in enumerate(self.matrices(flat), start=1):
+            start = 0
+            for source in range(0 if self.cross_layer else target - 1, target):
+                links[source, target] = matrix[..., start : start + self.widths[source], :]
+                start += self.widths[source]
+        return links
+
+    @cached_property
+    def connections(self) -> int:
+        return sum(inputs * outputs for inputs, outputs in self.shapes)
+
+    @cached_property
+    def parameters(self) -> int:
+        return self.connections + sum(self.widths[1:])
+
+    def matrices(self, flat: Any) -> list[Any]:
+        """View the last axis of an array or tensor, mask or parameters, as weight matrices."""
+        ends = accumulate(inputs * outputs for inputs, outputs in self.shapes)
+        return [
+            flat[..., end - inputs * outputs : end].reshape(*flat.shape[:-1], inputs, outputs)
+            for end, (inputs, outputs) in zip(ends, self.shapes, strict=True)
+        ]
+
+    def biases(self, flat: Any) -> list[Any]:
+        """View the last axis of a parameter array or tensor as one bias vector a layer."""
+        starts = accumulate(self.widths[1:], initial=self.connections)
+        return [
+            flat[..., start : start + width]
+            for start, width in zip(starts, self.widths[1:], strict=False)
+        ]
+
+    def feature_mask(self, features: np.ndarray) -> np.ndarray:
+        """The flat connection mask that cuts every feature not in the boolean `features`."""
+        mask = np.ones(self.connections, dtype=bool)
+        for (source, _), link in self.links(mask).items():
+            if source == 0:
+                link[~features] = False
+        return mask
+
+    def initial_parameters(self, seed: int) -> np.ndarray:
+        """Read-only parameters drawn as `torch.nn.Linear` does: uniform within ±1/√inputs."""
+        return _initial_parameters(self, seed)
+
+
+@lru_cache(maxsize=16)
+def _initial_parameters(architecture: Architecture, seed: int) -> np.ndarray:
+    values = np.random.default_rng(seed).uniform(-1, 1, architecture.parameters)
+    for matrix, bias in zip(
+        architecture.matrices(values), architecture.biases(values), strict=True
+    ):
+        matrix /= np.sqrt(len(matrix))
+        bias /= np.sqrt(len(matrix))
+    parameters = values.astype(np.float32)
+    parameters.flags.writeable = False
+    return parameters

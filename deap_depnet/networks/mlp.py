@@ -1,0 +1,189 @@
+"""`MaskedMLP`: a multilayer perceptron that keeps only some of its connections."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from deap_depnet.data import Scaler
+from deap_depnet.data.scaling import prepare, rescale
+from deap_depnet.errors import InputError, listing
+from deap_depnet.networks.architecture import Architecture
+
+
+def propagate(
+    architecture: Architecture,
+    x: Tensor,
+    weights: Sequence[Tensor],
+    biases: Sequence[Tensor],
+    dropout: Callable[[int, Tensor], Tensor] = lambda layer, outputs: outputs,
+) -> list[Tensor]:
+    """The outputs of every hidden layer, then the logits.
+
+    Weights are inputs × outputs. Leading axes broadcast, which is how the PyTorch engine runs
+    many networks on many folds at once.
+    """
+    outputs = []
+    for layer, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
+        output = x @ weight + bias
+        if layer < len(architecture.hidden):
+            output = dropout(layer, getattr(torch, architecture.activations[layer])(output))
+            if architecture.cross_layer:
+                x = torch.cat([x.expand(*output.shape[:-1], -1), output], dim=-1)
+            else:
+                x = output
+        outputs.append(output)
+    return outputs
+
+
+class MaskedLinear(nn.Module):
+    """`weight` and `mask` are outputs × inputs, as in `nn.Linear`."""
+
+    mask: Tensor
+
+    def __init__(self, weight: np.ndarray, bias: np.ndarray, mask: np.ndarray) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.from_numpy(np.where(mask, weight, 0).copy()))
+        self.bias = nn.Parameter(torch.from_numpy(bias.copy()))
+        self.register_buffer("mask", torch.from_numpy(mask.copy()))
+
+
+class InputScaling(nn.Module):
+    """A fitted `Scaler` as buffers, so that it moves, saves and exports with the model."""
+
+    fill: Tensor
+    offset: Tensor
+    gain: Tensor
+
+    def __init__(self, scaler: Scaler) -> None:
+        super().__init__()
+        self.method = scaler.method
+        for name in ("fill", "offset", "gain"):
+            self.register_buffer(name, torch.tensor(getattr(scaler, name)))
+
+    def forward(self, x: Tensor, groups: Any = None) -> Tensor:
+        if self.method == "participant":
+            groups = None if groups is None else np.asarray(groups)
+            x = torch.from_numpy(prepare(x.numpy(force=True), groups, self.method)).to(x.device)
+        return rescale(torch, x.to(self.fill.dtype), self.method, self.fill, self.offset, self.gain)
+
+
+class MaskedMLP(nn.Module):
+    """Maps rows to logits. Masked weights are exactly zero, and stay so if it is trained further.
+
+    `mask` and `parameters` are flat, in the order of `Architecture`. The default is a dense
+    network with weights drawn from `seed`. With a `scaler`, the model takes unscaled features.
+    `feature_names` and `classes` name its inputs and outputs, and `synthetic` says that it
+    learned from generated data.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        mask: Any = None,
+        parameters: np.ndarray | None = None,
+        *,
+        seed: int = 0,
+        dropout: float = 0.0,
+        scaler: Scaler | None = None,
+        feature_names: Sequence[str] | None = None,
+        classes: Any = None,
+        synthetic: bool = False,
+    ) -> None:
+        super().__init__()
+        mask = np.ones(architecture.connections, bool) if mask is None else np.asarray(mask, bool)
+        if mask.shape != (architecture.connections,):
+            raise InputError(
+                f"the mask must be {architecture.connections} flat bits, not of shape {mask.shape}"
+            )
+        if parameters is None:
+            parameters = architecture.initial_parameters(seed)
+        parameters = parameters.astype(np.float32)
+        self.architecture = architecture
+        self.synthetic = synthetic
+        self.dropout = nn.Dropout(dropout)
+        self.scaling = None if scaler is None else InputScaling(scaler)
+        self.feature_names = list(feature_names or (f"x{k}" for k in range(architecture.inputs)))
+        self.classes = np.arange(architecture.outputs) if classes is None else np.asarray(classes)
+        self.layers: Any = nn.ModuleList(
+            MaskedLinear(weight.T, bias, kept.T)
+            for weight, bias, kept in zip(
+                architecture.matrices(parameters),
+                architecture.biases(parameters),
+                architecture.matrices(mask),
+                strict=True,
+            )
+        )
+
+    def forward(self, x: Tensor, groups: Any = None) -> Tensor:
+        """Only a model scaled by participant needs `groups`."""
+        return self.layer_outputs(x, groups)[-1]
+
+    def layer_outputs(self, x: Tensor, groups: Any = None) -> list[Tensor]:
+        """The activations of every hidden layer, then the logits."""
+        if self.scaling is not None:
+            x = self.scaling(x, groups)
+        return propagate(
+            self.architecture,
+            x.to(self.layers[0].weight.dtype),
+            [(layer.weight * layer.mask).T for layer in self.layers],
+            [layer.bias for layer in self.layers],
+            lambda _, outputs: self.dropout(outputs),
+        )
+
+    def evaluate_layers(self, X: Any, groups: Any = None) -> list[np.ndarray]:
+        """`layer_outputs` without dropout, for an array or a DataFrame (matched by name)."""
+        if hasattr(X, "columns"):
+            X = X.rename(columns=str)
+            if missing := [name for name in self.feature_names if name not in X.columns]:
+                raise InputError(f"the model needs the columns {listing(missing)}")
+            X = X[self.feature_names]
+        rows = np.array(X, dtype=np.float64)
+        if rows.ndim != 2 or rows.shape[1] != self.architecture.inputs:
+            raise InputError(
+                f"the model takes rows of {self.architecture.inputs} features, "
+                f"not an array of shape {rows.shape}"
+            )
+        was_training = self.training
+        with torch.no_grad():
+            x = torch.from_numpy(rows).to(self.layers[0].weight.device)
+            outputs = self.eval().layer_outputs(x, groups)
+        self.train(was_training)
+        return [output.cpu().numpy() for output in outputs]
+
+    def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
+        """One column for each of `classes`."""
+        logits = self.evaluate_layers(X, groups)[-1].astype(np.float64)
+        powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return powers / powers.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any, groups: Any = None) -> np.ndarray:
+        return self.classes[self.predict_proba(X, groups).argmax(axis=1)]
+
+    @property
+    def masks(self) -> list[Tensor]:
+        """Each layer's connection matrix, inputs × outputs."""
+        return [layer.mask.T for layer in self.layers]
+
+    @property
+    def connections(self) -> int:
+        return sum(int(mask.sum()) for mask in self.masks)
+
+    @property
+    def scaler(self) -> Scaler | None:
+        if self.scaling is None:
+            return None
+        buffers = (buffer.numpy(force=True).copy() for buffer in self.scaling.buffers())
+        return Scaler(self.scaling.method, *buffers)
+
+    def flat_mask(self) -> np.ndarray:
+        return torch.cat([mask.flatten() for mask in self.masks]).numpy(force=True)
+
+    def flat_parameters(self) -> np.ndarray:
+        weights = [(layer.weight * layer.mask).T.flatten() for layer in self.layers]
+        return torch.cat(weights + [layer.bias for layer in self.layers]).numpy(force=True)
+
+    def extra_repr(self) -> str:
+        return f"{self.architecture}, connections={self.connections}"

@@ -1,0 +1,61 @@
+"""A model as `model.safetensors` and `model.json` in one folder. Opening it runs no code."""
+
+import hashlib
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+
+from deap_depnet.data import Scaler
+from deap_depnet.errors import InputError
+from deap_depnet.files import read_json, write_atomically, write_json
+from deap_depnet.networks.architecture import Architecture
+from deap_depnet.networks.mlp import MaskedMLP
+
+VERSION = 1
+
+
+def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
+    tensors = safetensors.torch.save(
+        {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    )
+    write_atomically(Path(folder, "model.safetensors"), tensors)
+    description = {
+        "architecture": asdict(model.architecture),
+        "dropout": model.dropout.p,
+        "scaling": model.scaling and model.scaling.method,
+        "feature_names": model.feature_names,
+        "classes": model.classes,
+        "synthetic": model.synthetic,
+        "sha256": hashlib.sha256(tensors).hexdigest(),
+    }
+    write_json(Path(folder, "model.json"), "model", VERSION, description)
+
+
+def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
+    """The model in evaluation mode."""
+    description = read_json(Path(folder, "model.json"), "model", VERSION)
+    path = Path(folder, "model.safetensors")
+    try:
+        tensors = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if hashlib.sha256(tensors).hexdigest() != description.get("sha256"):
+        raise InputError(f"{path} is damaged, or belongs to another model.json")
+    try:
+        architecture = Architecture(**description["architecture"])
+        blank, method = np.zeros(architecture.inputs), description["scaling"]
+        model = MaskedMLP(
+            architecture,
+            dropout=description["dropout"],
+            scaler=method and Scaler(method, blank, blank, blank),
+            feature_names=description["feature_names"],
+            classes=description["classes"],
+            synthetic=description["synthetic"],
+        )
+        model.load_state_dict(safetensors.torch.load(tensors))
+    except (KeyError, TypeError, RuntimeError):
+        raise InputError(f"{path.with_suffix('.json')} does not describe {path.name}") from None
+    return model.eval()

@@ -1,0 +1,23 @@
+"""Train many small networks on many folds, with either of two engines."""
+
+from deap_depnet.training.engines import ENGINES, Engine, make_engine
+from deap_depnet.training.jobs import Job, Trained
+from deap_depnet.training.scoring import fold_accuracies, fold_losses
+from deap_depnet.training.settings import STOPPING_RULES, Training
+from deap_depnet.training.splits import Split, make_splits
+from deap_depnet.training.trainer import Trainer
+
+__all__ = [
+    "ENGINES",
+    "STOPPING_RULES",
+    "Engine",
+    "Job",
+    "Split",
+    "Trained",
+    "Trainer",
+    "Training",
+    "fold_accuracies",
+    "fold_losses",
+    "make_engine",
+    "make_splits",
+]

@@ -1,0 +1,73 @@
+"""Compile the kernel once, say so, and keep it for every later run."""
+
+import hashlib
+import sys
+import threading
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from numba.core import event
+
+from deap_depnet.training.cpu.kernel import train_splits
+from deap_depnet.training.cpu.simd import FLUSH_DENORMALS, swap_float_mode
+from deap_depnet.training.cpu.wiring import connect
+
+_first_call = threading.Lock()
+
+
+@cache
+def _kernel() -> Any:
+    # Numba notices changes to this file only, but it keys its cache by closure variables too.
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    stamp = int(hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12], 16)
+
+    def run_kernel(
+        blueprint: Any,
+        wiring: Any,
+        adam: Any,
+        space: Any,
+        blocks: Any,
+        settings: Any,
+        kept: Any,
+        starts: Any,
+        results: Any,
+    ) -> int:
+        mode = swap_float_mode(FLUSH_DENORMALS)
+        connect(blueprint, kept, wiring)
+        train_splits(blueprint, wiring, adam, space, blocks, settings, starts, results)
+        swap_float_mode(mode)
+        return stamp
+
+    kernel = numba.njit(nogil=True, error_model="numpy")(run_kernel)
+    try:
+        kernel.enable_caching()
+    except RuntimeError:
+        print("No folder can hold the compiled kernel; set NUMBA_CACHE_DIR.", file=sys.stderr)
+    return kernel
+
+
+class _CompileNotice(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is _kernel():
+            print("Compiling the training kernel; later runs reuse it.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        """The run's own output shows that it goes on."""
+
+
+def call_kernel(*arguments: Any) -> None:
+    with _first_call:
+        kernel = _kernel()
+        if not kernel.signatures:
+            # Of many workers that start at once, one compiles and the others read its cache.
+            folder = kernel.stats.cache_path
+            with (
+                FileLock(Path(folder, "kernel.lock")) if folder else nullcontext(),
+                event.install_listener("numba:compile", _CompileNotice()),
+            ):
+                kernel.compile(tuple(map(numba.typeof, arguments)))
+    kernel(*arguments)

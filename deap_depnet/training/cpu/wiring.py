@@ -1,0 +1,140 @@
+"""Turn an architecture and a mask into the lists of work that the tiles run.
+
+Every unit owns one line of the activation and delta arrays. Each layer's lines are: a constant
+one, the units, then padding up to a whole bundle. A bias is the weight from that constant, so the
+kernel has no code for biases.
+
+A stage computes one layer from others. The forward stages come first. Then comes a backward
+stage for each hidden layer, which is the same product with the weights transposed.
+"""
+
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from deap_depnet.networks import ACTIVATIONS, Architecture
+from deap_depnet.training.cpu.simd import compiled
+from deap_depnet.training.cpu.tiles import BUNDLE, STRIDE, TILE_SOURCES
+
+STAGE = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            "line",  # of the first unit computed
+            "units",
+            "activation",
+            "source_line",
+            "sources",
+            "first_bundle",
+            "last_bundle",
+            "table",  # where the stage begins in Blueprint.table
+        )
+    ]
+)
+
+
+class Blueprint(NamedTuple):
+    """What all masks of one architecture share.
+
+    `table` runs over stages, bundles, sources and the units of a bundle. It gives the position of
+    each weight in the parameter vector, or one past its end where there is no weight.
+    """
+
+    stages: np.ndarray
+    table: np.ndarray
+    layers: int
+    lines: int
+
+
+class Wiring(NamedTuple):
+    """One mask's work. Bundle b has the entries `starts[b]` to `starts[b + 1]`.
+
+    An entry is a source, as an offset into the activations or deltas, and BUNDLE weights.
+    `origins` holds each weight's position in the parameter vector, as `Blueprint.table` does.
+    """
+
+    starts: np.ndarray
+    sources: np.ndarray
+    origins: np.ndarray
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+@lru_cache(maxsize=32)
+def make_blueprint(architecture: Architecture) -> Blueprint:
+    widths = architecture.widths
+    ones = list(accumulate((1 + _round_up(width, BUNDLE) for width in widths), initial=0))
+    positions = np.arange(architecture.parameters, dtype=np.int32)
+    links, biases = architecture.links(positions), architecture.biases(positions)
+    layers = len(biases)
+    # For each stage, the layer that it computes and its parts: first source line -> positions.
+    products = []
+    for layer in range(1, layers + 1):
+        parts = {ones[source] + 1: link for (source, k), link in links.items() if k == layer}
+        products.append((layer, parts | {ones[layer - 1]: biases[layer - 1][None]}))
+    for layer in range(1, layers):
+        parts = {ones[target] + 1: link.T for (k, target), link in links.items() if k == layer}
+        products.append((layer, parts))
+
+    codes = [-1, *map(ACTIVATIONS.index, architecture.activations), -1]
+    stages, tables, bundle, filled = [], [], 0, 0
+    for layer, parts in products:
+        units, source_line = widths[layer], min(parts)
+        sources = max(parts) + len(parts[max(parts)]) - source_line
+        table = np.full(
+            (_round_up(sources, TILE_SOURCES), _round_up(units, BUNDLE)),
+            architecture.parameters,
+            dtype=np.int32,
+        )
+        for line, part in parts.items():
+            table[line - source_line :][: len(part), :units] = part
+        tables.append(table.reshape(len(table), -1, BUNDLE).swapaxes(0, 1).ravel())
+        end = bundle + table.shape[1] // BUNDLE
+        line = ones[layer] + 1
+        stages.append((line, units, codes[layer], source_line, len(table), bundle, end, filled))
+        bundle, filled = end, filled + table.size
+    return Blueprint(np.array(stages, dtype=STAGE), np.concatenate(tables), layers, ones[-1])
+
+
+def empty_wiring(blueprint: Blueprint) -> Wiring:
+    """Room for the wiring of any mask."""
+    return Wiring(
+        np.empty(blueprint.stages[-1]["last_bundle"] + 1, dtype=np.int64),
+        np.empty(len(blueprint.table) // BUNDLE, dtype=np.int32),
+        np.empty(len(blueprint.table), dtype=np.int32),
+    )
+
+
+@compiled
+def connect(blueprint: Blueprint, kept: np.ndarray, wiring: Wiring) -> None:
+    """Fill `wiring`. `kept` flags each parameter, and ends with one False for 'no weight'."""
+    table = blueprint.table
+    starts, sources, origins = wiring
+    absent = len(kept) - 1
+    entry = 0
+    for stage in blueprint.stages:
+        cell = stage.table
+        for bundle in range(stage.first_bundle, stage.last_bundle):
+            starts[bundle] = entry
+            for source in range(stage.sources):
+                # Write first and advance only if used: a branch on a random mask is slow.
+                used = False
+                for unit in range(BUNDLE):
+                    position = np.uint32(table[np.uint64(cell + unit)])
+                    present = kept[position]
+                    origin = absent + (np.int64(position) - absent) * present
+                    origins[np.uint64(entry * BUNDLE + unit)] = origin
+                    used |= present
+                sources[np.uint64(entry)] = (stage.source_line + source) * STRIDE
+                cell += BUNDLE
+                entry += used
+            while entry % TILE_SOURCES:
+                sources[entry] = 0
+                for unit in range(BUNDLE):
+                    origins[entry * BUNDLE + unit] = absent
+                entry += 1
+        starts[stage.last_bundle] = entry

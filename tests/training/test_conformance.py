@@ -1,0 +1,138 @@
+"""Both engines against a plain autograd loop."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from deap_depnet.networks import ACTIVATIONS, Architecture
+from deap_depnet.training import Job, Split, Training, fold_losses, make_engine
+from tests.training.reference import train_plainly
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+@pytest.fixture(
+    params=[("numba", "cpu"), ("torch", "cpu"), pytest.param(("torch", "cuda"), marks=needs_gpu)],
+    ids="-".join,
+)
+def engine(request):
+    return lambda splits: make_engine(splits, *request.param)
+
+
+def random_splits(rng, inputs, classes, sizes):
+    def rows(count):
+        y = rng.integers(classes, size=count)
+        x = rng.normal(size=(count, inputs)) + 0.5 * (np.arange(inputs) % classes == y[:, None])
+        return x.astype(np.float32), y
+
+    return [Split(*rows(train), *rows(held)) for train, held in sizes]
+
+
+def random_case(seed, **training):
+    rng = np.random.default_rng(seed)
+    hidden = rng.integers(1, 70, size=rng.integers(4))
+    architecture = Architecture(
+        rng.integers(1, 90),
+        hidden,
+        rng.integers(2, 12),
+        [str(name) for name in rng.choice(ACTIVATIONS, len(hidden))],
+        cross_layer=seed % 3 == 0,
+    )
+    sizes = zip(rng.integers(1, 500, 3), rng.integers(1, [20, 40, 300]), strict=True)
+    splits = random_splits(rng, architecture.inputs, architecture.outputs, sizes)
+    mask = rng.random(architecture.connections) < rng.choice([0.05, 0.5, 1])
+    return Job(architecture, Training(seed=seed, **training), mask), splits
+
+
+def assert_conforms(engine, job, splits, tolerance=1e-5):
+    (trained,) = engine(splits).train([job], parameters=True, curves=True)
+    starts = np.broadcast_to(job.starting_parameters(), trained.parameters.shape)
+    losses = fold_losses(trained.logits, splits)
+    for k, split in enumerate(splits):
+        logits, parameters, epoch, curves = train_plainly(job, split, starts[k])
+        expected = torch.nn.functional.cross_entropy(logits, torch.tensor(split.held_y))
+        assert losses[k] == pytest.approx(expected.item(), abs=tolerance)
+        assert trained.epochs[k] == epoch
+        # Adam magnifies rounding in the few gradients that are almost zero.
+        assert np.quantile(np.abs(trained.parameters[k] - parameters), 0.99) < 10 * tolerance
+        assert not trained.parameters[k][~job.kept()].any()
+        np.testing.assert_allclose(trained.curves[k, : len(curves)], curves, atol=tolerance)
+        assert np.isnan(trained.curves[k, len(curves) :]).all()
+    (unobserved,) = engine(splits).train([job])
+    np.testing.assert_array_equal(unobserved.logits, trained.logits)
+    return trained
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_shapes_masks_and_row_counts(engine, seed):
+    assert_conforms(engine, *random_case(seed))
+
+
+@pytest.mark.parametrize("seed", range(30, 40))
+def test_dropout_class_weights_and_strong_decay(engine, seed):
+    options = {"dropout": 0.1 * (seed % 8 + 1), "balance_classes": seed % 2 == 0}
+    assert_conforms(engine, *random_case(seed, learning_rate=0.01, weight_decay=0.05, **options))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"stopping": "validation_loss", "patience": 4},
+        {"stopping": "training_accuracy", "check_every": 7, "min_gain": 0.02},
+    ],
+)
+def test_early_stopping(engine, rule, rng):
+    splits = random_splits(rng, 9, 3, [(40, 17), (230, 11), (33, 30)])
+    job = Job(Architecture(9, (12,), 3), Training(epochs=150, learning_rate=0.02, **rule))
+    epochs = assert_conforms(engine, job, splits, tolerance=1e-4).epochs
+    assert epochs.max() < 150
+    assert len(set(epochs)) > 1
+
+
+@pytest.mark.parametrize("cut", ["one unit's inputs", "a whole layer", "everything"])
+def test_disconnected_parts(engine, cut, rng):
+    architecture = Architecture(7, (6, 5), 3)
+    mask = np.full(architecture.connections, cut != "everything")
+    architecture.matrices(mask)[1][:, 2 if cut == "one unit's inputs" else slice(None)] = False
+    assert_conforms(
+        engine, Job(architecture, Training(), mask), random_splits(rng, 7, 3, [(30, 9)])
+    )
+
+
+def test_class_missing_from_training_rows(engine, rng):
+    (split,) = random_splits(rng, 5, 4, [(30, 20)])
+    split = replace(split, train_y=split.train_y % 2)
+    assert_conforms(engine, Job(Architecture(5, (8,), 4), Training(balance_classes=True)), [split])
+
+
+def test_feature_mask_hides_the_feature(engine, rng):
+    architecture = Architecture(4, (8, 3), 2, cross_layer=True)
+    job = Job(architecture, Training(), architecture.feature_mask(np.array([1, 0, 1, 1], bool)))
+    (split,) = random_splits(rng, 4, 2, [(30, 20)])
+    before = assert_conforms(engine, job, [split]).logits
+    split.train_x[:, 1], split.held_x[:, 1] = 7, -9
+    np.testing.assert_array_equal(engine([split]).train([job])[0].logits, before)
+
+
+def test_each_split_can_start_from_its_own_weights(engine, rng):
+    job, splits = random_case(5)
+    start = rng.normal(0, 0.1, (len(splits), job.architecture.parameters))
+    assert_conforms(engine, replace(job, start=start), splits)
+
+
+def test_a_result_does_not_depend_on_the_other_jobs(engine):
+    job, splits = random_case(7)
+    wild = replace(job, mask=None, training=Training(learning_rate=1e30, epochs=9))
+    (alone,) = engine(splits).train([job])
+    np.testing.assert_array_equal(engine(splits).train([wild, job, wild])[1].logits, alone.logits)
+
+
+def test_training_with_nothing_held_out(engine, rng):
+    (split,) = random_splits(rng, 5, 2, [(30, 4)])
+    job = Job(Architecture(5, (4,), 2), Training())
+    bare = replace(split, held_x=split.held_x[:0], held_y=split.held_y[:0])
+    with_rows, without = (engine([s]).train([job], parameters=True)[0] for s in (split, bare))
+    np.testing.assert_array_equal(without.parameters, with_rows.parameters)
+    assert without.logits.shape == (0, 2)
