@@ -1,0 +1,17 @@
+"""Fitness functions: picklable, and pure functions of a chromosome."""
+
+from deap_depnet.fitness.base import WORST, CallableFitness, FitnessFunction
+from deap_depnet.fitness.lda import LdaFitness, MultivariateLdaFitness, scatter_matrices
+from deap_depnet.fitness.network import NetworkFitness, connection_job, feature_job
+
+__all__ = [
+    "WORST",
+    "CallableFitness",
+    "FitnessFunction",
+    "LdaFitness",
+    "MultivariateLdaFitness",
+    "NetworkFitness",
+    "connection_job",
+    "feature_job",
+    "scatter_matrices",
+]

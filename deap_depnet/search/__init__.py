@@ -1,0 +1,22 @@
+"""Toolboxes, the evolution loop, and the spreading, caching and checkpointing of its work."""
+
+from deap_depnet.search.evolution import evolve
+from deap_depnet.search.snapshots import Evolution
+from deap_depnet.search.toolboxes import feature_toolbox, structure_toolbox
+from deap_depnet.search.variation import (
+    GUO_FEATURES,
+    GUO_STRUCTURE,
+    ZHANG_FEATURES,
+    Variation,
+)
+
+__all__ = [
+    "GUO_FEATURES",
+    "GUO_STRUCTURE",
+    "ZHANG_FEATURES",
+    "Evolution",
+    "Variation",
+    "evolve",
+    "feature_toolbox",
+    "structure_toolbox",
+]

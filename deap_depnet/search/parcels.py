@@ -1,0 +1,77 @@
+"""Send an object to other processes so that each unpacks it only once."""
+
+import hashlib
+import pickle
+from collections import OrderedDict
+from typing import Any, Generic, TypeVar
+
+from deap_depnet.errors import InputError
+from deap_depnet.search import scoop_map
+
+Content = TypeVar("Content")
+
+# Smaller parcels travel with every task. Sharing a larger one once costs 0.1 s and then pays.
+_SHARE_BYTES = 1_000_000
+_MOST_OPEN = 4
+_opened: OrderedDict[str, Any] = OrderedDict()
+_shared: set[str] = set()
+
+
+class Parcel(Generic[Content]):
+    """In its own process it is just a reference. Its content must not change once it is sent."""
+
+    def __init__(self, content: Content) -> None:
+        self._content: Content | None = content
+        self._digest = ""
+        self._bytes: bytes | None = None
+
+    def open(self) -> Content:
+        if self._content is not None:
+            return self._content
+        if self._digest not in _opened:
+            _opened[self._digest] = pickle.loads(self._bytes or _fetch(self._digest))
+            if len(_opened) > _MOST_OPEN:
+                _opened.popitem(last=False)
+        return _opened[self._digest]
+
+    def seal(self) -> None:
+        """Pickle the content now, so that a failure is not left for SCOOP to hang on."""
+        if self._digest:
+            return
+        try:
+            self._bytes = pickle.dumps(self._content, pickle.HIGHEST_PROTOCOL)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise InputError(
+                f"other processes need a function defined at the top level of a module: {error}"
+            ) from None
+        self._digest = hashlib.sha256(self._bytes).hexdigest()
+
+    def for_workers(self) -> "Parcel[Content]":
+        """The parcel to send with tasks. Under SCOOP a large one is shared, and sent by name."""
+        if not scoop_map.launched_workers() or scoop_map.in_task():
+            return self
+        self.seal()
+        if self._bytes is None or len(self._bytes) < _SHARE_BYTES:
+            return self
+        if self._digest not in _shared:
+            from scoop import shared
+
+            with scoop_map.watchdog():
+                shared.setConst(**{self._digest: self._bytes})
+            _shared.add(self._digest)
+        by_name = Parcel(self.open())
+        by_name._digest = self._digest
+        return by_name
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.seal()
+        return vars(self) | {"_content": None}
+
+
+def _fetch(digest: str) -> bytes:
+    from scoop import shared
+
+    content = shared.getConst(digest, timeout=scoop_map.STALL_SECONDS)
+    if content is None:
+        raise InputError("the data never reached a SCOOP worker; run the command again to resume")
+    return content

@@ -1,0 +1,85 @@
+"""Which operators a toolbox gets, and the papers' choices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from deap import base
+
+from deap_depnet import operators
+from deap_depnet.errors import require_between, require_choice
+
+SELECTIONS: dict[str, Callable[..., Any]] = {
+    "tournament": operators.select_tournament,
+    "roulette": operators.select_roulette,
+    "sus": operators.select_sus,
+}
+CROSSOVERS: dict[str, Callable[..., Any]] = {
+    "one_point": operators.cross_one_point,
+    "uniform": operators.cross_uniform,
+}
+MUTATIONS: dict[str, Callable[..., Any]] = {
+    "bit_flip": operators.mutate_bit_flip,
+    "uniform": operators.mutate_uniform,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variation:
+    """`density` is the share of ones in a new chromosome.
+
+    `crossover_rate` is per pair and `mutation_rate` per bit; None is one over the chromosome's
+    length. Either may be "adaptive", for Guo's equations 7 and 8 with the constants `k1` to `k4`.
+    """
+
+    density: float = 0.5
+    selection: str = "tournament"
+    crossover: str = "uniform"
+    mutation: str = "bit_flip"
+    crossover_rate: float | str = 0.8
+    mutation_rate: float | str | None = None
+    k1: float = 0.6
+    k2: float = 0.9
+    k3: float = 0.003
+    k4: float = 0.008
+
+    def __post_init__(self) -> None:
+        require_choice("selection", self.selection, SELECTIONS)
+        require_choice("crossover", self.crossover, CROSSOVERS)
+        require_choice("mutation", self.mutation, MUTATIONS)
+        for name in ("density", "k1", "k2", "k3", "k4"):
+            require_between(name, getattr(self, name), 0, 1)
+        if self.crossover_rate != "adaptive":
+            require_between("crossover_rate", self.crossover_rate, 0, 1)
+        if self.mutation_rate not in ("adaptive", None):
+            require_between("mutation_rate", self.mutation_rate, 0, 1)
+
+    def register(self, toolbox: base.Toolbox, length: int, rng: np.random.Generator) -> None:
+        """Give the toolbox its `select`, `mate` and `mutate`."""
+        toolbox.register("select", SELECTIONS[self.selection], rng=rng)
+        if "adaptive" in (self.crossover_rate, self.mutation_rate):
+            toolbox.decorate("select", operators.with_standing)
+
+        crossing = {"crossover": partial(CROSSOVERS[self.crossover], rng=rng), "rng": rng}
+        if self.crossover_rate == "adaptive":
+            toolbox.register("mate", operators.mate_adaptive, k1=self.k1, k2=self.k2, **crossing)
+        else:
+            toolbox.register("mate", operators.mate_at_rate, rate=self.crossover_rate, **crossing)
+
+        mutation = partial(MUTATIONS[self.mutation], rng=rng)
+        if self.mutation_rate == "adaptive":
+            toolbox.register(
+                "mutate", operators.mutate_adaptive, mutation=mutation, k3=self.k3, k4=self.k4
+            )
+        else:
+            rate = 1 / length if self.mutation_rate is None else self.mutation_rate
+            toolbox.register("mutate", mutation, rate=rate)
+
+
+GUO_STRUCTURE = Variation(
+    crossover="one_point", crossover_rate="adaptive", mutation_rate="adaptive"
+)
+GUO_FEATURES = Variation(density=1.0, selection="roulette", mutation="uniform")
+ZHANG_FEATURES = Variation(selection="sus", mutation="uniform")
