@@ -1,0 +1,1 @@
+"""The shell's front: what the command and the experiment scripts share."""

@@ -1,0 +1,95 @@
+"""Progress and errors as a person at a terminal, or a log file, should get them."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import scoop
+
+from deap_depnet.errors import InputError
+
+_LOG_EVERY_SECONDS = 10
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float, int], None]]:
+    """Yields `update(done, total)`: a bar on a terminal, and a line now and then in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    on_terminal = sys.stdout.isatty()
+    columns = TextColumn(title, markup=False), BarColumn(), TextColumn("{task.description}")
+    bar = Progress(*columns, console=Console(), disable=not on_terminal)
+    task = bar.add_task("", total=None)
+    # A resumed run starts part of the way through, so the pace is taken from the first update.
+    first: tuple[float, float] | None = None
+    logged_at, logged_done = -float("inf"), -1.0
+
+    def update(done: float, total: int) -> None:
+        nonlocal first, logged_at, logged_done
+        now = time.monotonic()
+        first = first or (now, done)
+        text = f"{done / total:4.0%}"
+        if first[1] < done < total:
+            left = (now - first[0]) / (done - first[1]) * (total - done)
+            text += f", {timedelta(seconds=round(left))} left"
+        bar.update(task, completed=done, total=total, description=text)
+        due = now - logged_at > _LOG_EVERY_SECONDS or logged_done == first[1] or done == total
+        if not on_terminal and due and done != logged_done:
+            say(f"{title}: {text}")
+            logged_at, logged_done = now, done
+
+    if on_terminal:
+        bar.start()
+    try:
+        yield update
+    finally:
+        if on_terminal:
+            bar.stop()
+
+
+def warn_of_idle_workers(evaluating: int) -> None:
+    if scoop.IS_RUNNING and 0 < evaluating < scoop.SIZE:
+        print(
+            f"Warning: only {evaluating} of SCOOP's {scoop.SIZE} workers did any work. Unless the "
+            "run was very short, check that every host can import deap_depnet and the script.",
+            file=sys.stderr,
+        )
+
+
+def run_program(program: Callable[[], object]) -> None:
+    """Run a Typer program so that bad input and Ctrl-C each end in one line."""
+    signal.signal(signal.SIGINT, _interrupt)
+    status: object = 0
+    try:
+        program()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        status = 1
+    except _Interrupted:
+        status = 130
+    except SystemExit as exit_request:
+        status = exit_request.code
+    # SCOOP prints a traceback for any exit, and then exits with 0 itself.
+    if not scoop.IS_RUNNING:
+        raise SystemExit(status)
+
+
+class _Interrupted(BaseException):
+    """Typer would turn a KeyboardInterrupt into a bare exit."""
+
+
+def _interrupt(*_: object) -> None:
+    print("\nInterrupted. Run the same command again to resume.", file=sys.stderr, flush=True)
+    if scoop.IS_RUNNING:
+        # The launcher is already ending the broker, and checkpoints are always whole.
+        os._exit(130)
+    raise _Interrupted

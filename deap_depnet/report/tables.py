@@ -1,0 +1,47 @@
+"""Tables as CSV and Markdown, in which users' text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from deap_depnet.files import write_atomically
+
+
+def csv_text(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe leads it."""
+    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-]?[\d.]+", cell) else cell
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def markdown(self) -> str:
+        lines = [self.header, ["---"] * len(self.header), *self.rows]
+        cells = ([re.sub(r"([|<`*\\]|\](?=\())", r"\\\1", str(c)) for c in line] for line in lines)
+        return f"**{self.title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+    def save(self, stem: Path, synthetic: bool = False) -> None:
+        """Write `stem`.md and `stem`.csv."""
+        table = self
+        if synthetic:
+            table = Table(
+                f"{self.title} (synthetic data)",
+                [*self.header, "data"],
+                [[*row, "synthetic"] for row in self.rows],
+            )
+        write_atomically(stem.with_suffix(".md"), table.markdown())
+        write_atomically(stem.with_suffix(".csv"), csv_text([table.header, *table.rows]))
