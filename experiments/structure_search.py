@@ -10,7 +10,8 @@ import typer
 import deap_depnet
 from deap_depnet import evolve, structure_toolbox
 from deap_depnet.cli import experiment
-from deap_depnet.cli.console import progress, say, warn_of_idle_workers
+from deap_depnet.cli.console import progress, say
+from deap_depnet.evaluation.stages import search_record
 from deap_depnet.files import write_atomically
 from deap_depnet.report.tables import Table
 from deap_depnet.search.checkpoints import open_run
@@ -48,7 +49,6 @@ def main(
                 checkpoint=folder,
             )
         workers = len(toolbox.evaluator.workers)
-        warn_of_idle_workers(workers)
 
         # Loaded only now, so that SCOOP's workers start quickly.
         from deap_depnet.report.figures import fitness_figure, save_figure
@@ -59,7 +59,11 @@ def main(
         deap_depnet.save_model(toolbox.model(run.best), out / "model")
         entries = [list(entry.values()) for entry in run.logbook]
         Table("Logbook", run.logbook.header, entries).save(out / "logbook", study.synthetic)
-        save_figure(fitness_figure(run.logbook, fitness), out / "fitness.png", study.synthetic)
+        save_figure(
+            fitness_figure(search_record(run)["logbook"], fitness),
+            out / "fitness.png",
+            study.synthetic,
+        )
 
         best = run.best.fitness.values[0]
         note = (
@@ -76,7 +80,6 @@ def main(
             "best_fitness_is": note,
             "fitness": fitness,
             "evaluations": run.evaluations,
-            "workers": workers,
             "connections": run.best.sum(),
             "dense_connections": len(run.best),
             "population": size,
@@ -84,7 +87,7 @@ def main(
             "seed": seed,
             "seconds": run.seconds,
         }
-        experiment.finish(out, result, study.synthetic)
+        experiment.finish(out, result, study.synthetic, workers)
 
 
 if __name__ == "__main__":

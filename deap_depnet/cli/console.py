@@ -31,12 +31,14 @@ def progress(title: str) -> Iterator[Callable[[float, int], None]]:
     task = bar.add_task("", total=None)
     # A resumed run starts part of the way through, so the pace is taken from the first update.
     first: tuple[float, float] | None = None
-    logged_at, logged_done = -float("inf"), -1.0
+    last_done, logged_at, logged_done = 0.0, -float("inf"), -1.0
 
     def update(done: float, total: int) -> None:
-        nonlocal first, logged_at, logged_done
+        nonlocal first, last_done, logged_at, logged_done
         now = time.monotonic()
-        first = first or (now, done)
+        if first is None or done < last_done:  # a job may have several phases
+            first = (now, done)
+        last_done = done
         text = f"{done / total:4.0%}"
         if first[1] < done < total:
             left = (now - first[0]) / (done - first[1]) * (total - done)

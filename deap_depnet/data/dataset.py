@@ -106,6 +106,14 @@ class Dataset:
             X=self.X[rows], y=self.y[rows], codes=self.codes[rows], groups=self.groups[rows]
         )
 
+    def extend(self, X: np.ndarray, groups: np.ndarray, codes: Any) -> "Dataset":
+        """These rows, followed by more."""
+        codes = np.concatenate([self.codes, codes])
+        groups = np.concatenate([self.groups, groups])
+        return self._replace(
+            X=np.vstack([self.X, X]), y=self.classes[codes], codes=codes, groups=groups
+        )
+
     def select(self, features: str | Sequence[str] | np.ndarray) -> "Dataset":
         """Some of the features: a feature set's name, "ALL", feature names or a boolean mask."""
         if isinstance(features, str):
@@ -138,7 +146,7 @@ class Dataset:
             raise InputError(f"there is no feature {listing(unknown)}")
         return np.isin(np.arange(count), [positions[feature] for feature in features])
 
-    def shuffle_labels(self, seed: int) -> "Dataset":
+    def shuffle_labels(self, seed: int | Sequence[int]) -> "Dataset":
         """The same table with no link left between features and labels.
 
         Labels move within each participant, or among participants where each has only one.

@@ -35,11 +35,9 @@ def save_figure(figure: Figure, path: Path, synthetic: bool = False) -> None:
     write_atomically(path, png_bytes(figure))
 
 
-def fitness_figure(logbook: list[dict[str, Any]], score: str) -> Figure:
+def fitness_figure(logbook: dict[str, np.ndarray], score: str) -> Figure:
     figure, axes = new_figure()
-    generation, best, mean, worst = (
-        [entry[name] for entry in logbook] for name in ("gen", "max", "avg", "min")
-    )
+    generation, best, mean, worst = (logbook[name] for name in ("gen", "max", "avg", "min"))
     axes.fill_between(generation, worst, best, color=BLUE, alpha=0.12, lw=0, label="range")
     axes.plot(generation, best, color=BLUE, marker=".", label="best")
     axes.plot(generation, mean, color=ORANGE, marker=".", label="mean")
@@ -49,3 +47,9 @@ def fitness_figure(logbook: list[dict[str, Any]], score: str) -> Figure:
     axes.legend(frameon=False)
     figure.suptitle("Search score by generation: not an accuracy to expect")
     return figure
+
+
+def short_label(name: object, most: int = 42) -> str:
+    """Long names often differ only at the end, so the middle goes."""
+    text = str(name)
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"

@@ -45,3 +45,8 @@ class Table:
             )
         write_atomically(stem.with_suffix(".md"), table.markdown())
         write_atomically(stem.with_suffix(".csv"), csv_text([table.header, *table.rows]))
+
+
+def percent_interval(estimate: Sequence[float]) -> str:
+    """A value with its low and high, as "27.1 [21.0, 33.8]"."""
+    return "{:.1f} [{:.1f}, {:.1f}]".format(*(100 * share for share in estimate))

@@ -8,7 +8,7 @@ only short calls, and a killed run loses one slice.
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -46,6 +46,10 @@ class Journal:
             self._advanced = True
         return self.entries[name]
 
+    def advance(self, fraction: float) -> None:
+        """Note how much of the task is done."""
+        self.fraction = max(self.fraction, fraction)
+
     # These three make it a `Saver`, for one call of `evolve` inside each step.
 
     def load(self) -> State | None:
@@ -70,6 +74,11 @@ class Runner:
     folder: RunFolder | None = None
     progress: Callable[[float, int], object] = lambda done, total: None
     workers: set[str] = field(default_factory=set)
+    prefix: str = ""
+
+    def part(self, name: str, progress: Callable[[float, int], object]) -> "Runner":
+        """A runner for one part of a larger job, which shares the folder."""
+        return replace(self, prefix=f"{self.prefix}{name}-", progress=progress)
 
     def run(self, tasks: Mapping[str, Task], shared: Any) -> dict[str, State]:
         """Call each `task(shared, journal)` to its end. The names become file names."""
@@ -89,20 +98,25 @@ class Runner:
             for name, (worker, fraction, state) in zip(list(journals), outcomes, strict=True):
                 self.workers.add(worker)
                 if self.folder:
-                    self.folder.save(name, state)
+                    self.folder.save(self.prefix + name, state)
                 if "result" in state:
                     results[name] = state["result"]
                     del journals[name]
                     fractions.pop(name, None)
                 else:
-                    journals[name], fractions[name] = state["journal"], fraction
+                    journals[name], fractions[name] = (
+                        state["journal"],
+                        max(fraction, fractions.get(name, 0)),
+                    )
                 self.progress(len(results) + sum(fractions.values()), len(tasks))
 
     def _unfinished(
         self, tasks: Mapping[str, Task], results: dict[str, State]
     ) -> Iterator[tuple[str, State]]:
         """The tasks left to do, with their journals. Saved results go into `results` at once."""
-        saved = {name: (self.folder and self.folder.load(name)) or {} for name in tasks}
+        saved = {
+            name: (self.folder and self.folder.load(self.prefix + name)) or {} for name in tasks
+        }
         results.update({k: state["result"] for k, state in saved.items() if "result" in state})
         return iter([(k, saved[k].get("journal", {})) for k in tasks if k not in results])
 

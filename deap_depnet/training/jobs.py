@@ -23,6 +23,10 @@ class Job:
     mask: np.ndarray | None = None
     start: np.ndarray | None = None
 
+    @property
+    def connections(self) -> int:
+        return self.architecture.connections if self.mask is None else int(self.mask.sum())
+
     def kept(self) -> np.ndarray:
         """Which parameters exist: the mask, then every bias."""
         kept = np.ones(self.architecture.parameters, dtype=bool)
