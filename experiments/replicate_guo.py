@@ -54,7 +54,7 @@ def pipelines(quick: bool) -> dict[str, Pipeline]:
         search = replace(search, population=4, generations=1)
         training, slow = replace(training, epochs=20), replace(slow, epochs=20)
 
-    found = {}
+    found: dict[str, Pipeline] = {}
     for signal in SIGNALS:
         parts = list(SELECTED) if signal == "ALL" else [signal]
         pinned = tuple(
@@ -131,7 +131,7 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
         return [results[f"{model} {signal}"] for model in models for signal in SIGNALS]
 
     def gain(model: str, *others: str) -> Any:
-        return claim(*(compare(across(r, model), across(r, *others)) for r in (published, nested)))
+        return claim(compare(across(r, model), across(r, *others)) for r in (published, nested))
 
     def sooner_than(other: str) -> Any:
         def saved(results: Results) -> Any:
@@ -141,7 +141,7 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
             )
             return participant_interval(theirs - ours, np.arange(len(ours)))
 
-        return claim(saved(published), saved(nested), unit="epochs")
+        return claim(map(saved, (published, nested)), unit="epochs")
 
     return {
         "Evolved structure beats hand-made (NN2_loss against NN1 and NN2)": gain(

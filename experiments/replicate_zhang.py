@@ -42,7 +42,7 @@ def pipelines(quick: bool) -> dict[str, Pipeline]:
         variation=ZHANG_FEATURES,
         training=stopping,
     )
-    found = {}
+    found: dict[str, Pipeline] = {}
     for signal in SIGNALS:
         base = Pipeline(
             hidden=(50,),
@@ -145,7 +145,7 @@ def tables(published: Results, nested: Results) -> dict[str, Table]:
 
 def claims(published: Results, nested: Results) -> dict[str, Any]:
     def gain(name: str, other: str, needed: float = 0) -> Any:
-        return claim(*(compare(r[name], r[other]) for r in (published, nested)), needed)
+        return claim((compare(r[name], r[other]) for r in (published, nested)), needed)
 
     def time_saved(results: Results) -> Any:
         whole, pruned = (
@@ -157,7 +157,7 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
     return {
         "Early stopping beats dropout": gain("early stopping GSR", "dropout 0.5 GSR"),
         "Pruning costs under 2 points": gain("pruned GSR", "early stopping GSR", -LITTLE),
-        "Pruning saves time": claim(time_saved(published), time_saved(nested), unit="ms"),
+        "Pruning saves time": claim(map(time_saved, (published, nested)), unit="ms"),
         "GA selection lifts accuracy": gain("GA ALL", "early stopping ALL"),
     }
 

@@ -12,7 +12,7 @@ _CONSTANT_RANGE = 1e-6
 
 
 class Merge(NamedTuple):
-    """One removal. `reason` is "constant", "similar" or "opposite". Units keep their old numbers."""
+    """`reason` is "constant", "similar" or "opposite". Units keep their old numbers."""
 
     layer: int
     reason: str

@@ -72,7 +72,7 @@ def genotype_figure(architecture: Architecture, mask: np.ndarray, corner: int = 
     """A chromosome's matrices, and the first few units of each layer as bits and as a network."""
     matrices = architecture.matrices(mask)
     figure = Figure(figsize=(12, 6.5), layout="constrained")
-    top, bottom = figure.subfigures(2)
+    top, bottom = figure.subfigures(2, squeeze=False).ravel()
     for k, (panel, matrix) in enumerate(zip(top.subplots(1, len(matrices)), matrices, strict=True)):
         panel.imshow(matrix, cmap="Greys", aspect="auto", interpolation="nearest")
         panel.set(title=f"C{k + 1}: {matrix.shape[0]} × {matrix.shape[1]}", xticks=[], yticks=[])

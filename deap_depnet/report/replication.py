@@ -1,6 +1,6 @@
 """Cells, verdicts and figures that set a paper's results beside ours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,9 @@ def verdict(gain: Estimate, needed: float = 0) -> str:
     return "not held" if gain.high < needed else "cannot be told"
 
 
-def claim(published: Estimate, nested: Estimate, needed: float = 0, unit: str = "points") -> Any:
-    """The evidence for a claimed gain. The verdict goes by the nested protocol alone."""
+def claim(gains: Iterable[Estimate], needed: float = 0, unit: str = "points") -> Any:
+    """The published and the nested gain. The verdict goes by the nested one alone."""
+    published, nested = gains
     return {
         "published": published._asdict(),
         "nested": nested._asdict(),
