@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint bench
 
 demo: $(VENV)/.installed
-	$(BIN)/python experiments/structure_search.py --out runs/demo
+	$(BIN)/depnet demo --out runs/demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal

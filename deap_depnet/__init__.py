@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from deap_depnet.genome import Chromosome
     from deap_depnet.networks.mlp import MaskedMLP
     from deap_depnet.networks.storage import load_model, save_model
-    from deap_depnet.search import evolve, feature_toolbox, structure_toolbox
+    from deap_depnet.search import compact_toolbox, evolve, feature_toolbox, structure_toolbox
 
 __version__ = "0.1.0"
 
@@ -18,6 +18,7 @@ __all__ = [
     "Dataset",
     "InputError",
     "MaskedMLP",
+    "compact_toolbox",
     "evolve",
     "feature_toolbox",
     "load",

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zhang_results as paper
 
 from deap_depnet.cli import experiment
 from deap_depnet.evaluation import (
@@ -22,6 +21,8 @@ from deap_depnet.report.replication import KEY, cell, claim
 from deap_depnet.report.tables import Table
 from deap_depnet.search import ZHANG_FEATURES
 from deap_depnet.training import Training
+
+import zhang_results as paper
 
 Results = dict[str, Evaluation]
 

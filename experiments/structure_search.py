@@ -14,7 +14,6 @@ from deap_depnet.cli.console import progress, say
 from deap_depnet.evaluation.stages import search_record
 from deap_depnet.files import write_atomically
 from deap_depnet.report.tables import Table
-from deap_depnet.search.checkpoints import open_run
 
 
 def main(
@@ -38,7 +37,8 @@ def main(
         study, fitness=fitness, engine=engine, device=device, seed=seed, threads=threads
     )
 
-    with open_run(out, toolbox.settings | {"population": size, "generations": rounds}) as folder:
+    settings = toolbox.settings | {"population": size, "generations": rounds}
+    with experiment.experiment_runner(out, settings, threads) as runner:
         with progress(f"Evolving {size} networks for {rounds} generations") as update:
             run = evolve(
                 toolbox,
@@ -46,7 +46,7 @@ def main(
                 rounds,
                 elite=0,
                 callbacks=[lambda run: update(run.generation + 1, rounds + 1)],
-                checkpoint=folder,
+                checkpoint=runner.folder,
             )
         workers = len(toolbox.evaluator.workers)
 
@@ -73,7 +73,7 @@ def main(
         say(f"Best {fitness}: {best:.5f}. This is {note}.")
         say(
             f"{run.best.sum():,} of {len(run.best):,} connections kept; {run.evaluations:,} "
-            f"evaluations by {workers} worker(s) in {run.seconds:.0f} s."
+            f"evaluations in {run.seconds:.0f} s."
         )
         result = {
             "best_fitness": best,
@@ -85,7 +85,7 @@ def main(
             "population": size,
             "generations": rounds,
             "seed": seed,
-            "seconds": run.seconds,
+            "workers": workers,
         }
         experiment.finish(out, result, study.synthetic, workers)
 

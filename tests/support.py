@@ -7,10 +7,14 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from deap_depnet import Chromosome
 
 ROOT = Path(__file__).parents[1]
 EXPERIMENTS = ROOT / "experiments"
+COLUMNS = ["--label", "status", "--group", "subject"]
 
 
 @cache
@@ -56,3 +60,15 @@ def scored(values, weights=(1.0,)):
         individuals.append(Chromosome([int(bit) for bit in f"{k:08b}"], weights))
         individuals[-1].fitness.values = (value,)
     return individuals
+
+
+def write_table(path, data):
+    """A dataset as a user's CSV, with text labels."""
+    frame = pd.DataFrame(data.X, columns=data.feature_names)
+    labels = np.array(["none", "mild", "moderate", "severe"])[data.codes]
+    frame.assign(subject=data.groups, status=labels).to_csv(path, index=False)
+    return path
+
+
+def depnet(*arguments, **options):
+    return run_python("-m", "deap_depnet", *arguments, **options)

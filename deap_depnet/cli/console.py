@@ -1,5 +1,6 @@
 """Progress and errors as a person at a terminal, or a log file, should get them."""
 
+import math
 import os
 import signal
 import sys
@@ -13,6 +14,10 @@ import scoop
 from deap_depnet.errors import InputError
 
 _LOG_EVERY_SECONDS = 10
+
+
+class AlreadyFinished(Exception):
+    """The folder holds this very run, complete."""
 
 
 def say(text: str) -> None:
@@ -30,24 +35,25 @@ def progress(title: str) -> Iterator[Callable[[float, int], None]]:
     bar = Progress(*columns, console=Console(), disable=not on_terminal)
     task = bar.add_task("", total=None)
     # A resumed run starts part of the way through, so the pace is taken from the first update.
-    first: tuple[float, float] | None = None
-    last_done, logged_at, logged_done = 0.0, -float("inf"), -1.0
+    began_at, began_with, last_share = 0.0, 0.0, math.inf
+    logged_at, logged_text = -math.inf, ""
 
     def update(done: float, total: int) -> None:
-        nonlocal first, last_done, logged_at, logged_done
-        now = time.monotonic()
-        if first is None or done < last_done:  # a job may have several phases
-            first = (now, done)
-        last_done = done
-        text = f"{done / total:4.0%}"
-        if first[1] < done < total:
-            left = (now - first[0]) / (done - first[1]) * (total - done)
+        nonlocal began_at, began_with, last_share, logged_at, logged_text
+        now, share = time.monotonic(), done / total
+        if share < last_share:  # the first update, or that of a job's next phase
+            began_at, began_with = now, share
+        last_share = share
+        text = f"{math.floor(100 * share):3}%"
+        if began_with + 0.02 < share < 1:
+            left = (now - began_at) / (share - began_with) * (1 - share)
             text += f", {timedelta(seconds=round(left))} left"
-        bar.update(task, completed=done, total=total, description=text)
-        due = now - logged_at > _LOG_EVERY_SECONDS or logged_done == first[1] or done == total
-        if not on_terminal and due and done != logged_done:
+        bar.update(task, completed=share, total=1, description=text)
+        first_estimate = "left" in text and "left" not in logged_text
+        due = now - logged_at > _LOG_EVERY_SECONDS or first_estimate or share == 1
+        if not on_terminal and due and text != logged_text:
             say(f"{title}: {text}")
-            logged_at, logged_done = now, done
+            logged_at, logged_text = now, text
 
     if on_terminal:
         bar.start()
@@ -76,6 +82,8 @@ def run_program(program: Callable[[], object]) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         status = 1
+    except AlreadyFinished as notice:
+        say(str(notice))
     except _Interrupted:
         status = 130
     except SystemExit as exit_request:

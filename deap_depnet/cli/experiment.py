@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from deap_depnet import __version__
-from deap_depnet.cli.console import progress, run_program, say, warn_of_idle_workers
+from deap_depnet.cli.console import (
+    AlreadyFinished,
+    progress,
+    run_program,
+    say,
+    warn_of_idle_workers,
+)
 from deap_depnet.files import write_json
 
 if TYPE_CHECKING:
@@ -60,6 +66,8 @@ def experiment_runner(
     from deap_depnet.search.tasks import Runner
 
     with open_run(out, settings) as folder:
+        if (out / "result.json").exists():
+            raise AlreadyFinished(f"This run has already finished. Its results are in {out}")
         yield Runner(threads, folder)
 
 
@@ -94,6 +102,8 @@ def versions() -> dict[str, str]:
 def finish(out: Path, result: dict[str, Any], synthetic: bool, workers: int = 0) -> None:
     """Write `result.json`. It comes last, so a folder that has one holds a finished run."""
     warn_of_idle_workers(workers)
-    content = result | {"synthetic": synthetic, "workers": workers, "versions": versions()}
+    if workers:
+        say(f"Workers that evaluated: {workers}.")
+    content = result | {"synthetic": synthetic, "versions": versions()}
     write_json(out / "result.json", "result", RESULT_VERSION, content)
     say(f"Finished. The results{' on synthetic data' if synthetic else ''} are in {out}")

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -100,16 +100,22 @@ def load(source: Any, **options: Any) -> Dataset:
 
 
 def load_features(
-    source: Any, names: Sequence[str], *, optional: Sequence[str] = (), **options: Any
+    source: Any, names: Sequence[str], *, widths: Collection[int] = (), **options: Any
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The named columns of new rows, in the order given, and their participants if known.
 
-    Other columns are ignored. An `optional` column is neither needed nor read: it is all NaN.
+    Other columns are ignored. With no header the names are positions, which a missing column
+    would shift, so the table must have one of the `widths` given.
     """
     sources, settings, _ = _resolve(source, TableOptions(**options))
     sheets = _read_sheets(sources, settings, names)
-    X = np.full((len(sheets[0].row_numbers), len(names)), np.nan)
-    wanted = {name: k for k, name in enumerate(names) if name not in optional}
+    if widths and len(sheets[0].names) not in widths:
+        raise InputError(
+            f"{sheets[0].source} has {len(sheets[0].names)} columns and no header, but the model's "
+            f"table had {max(widths)}; keep every column in its place"
+        )
+    X = np.empty((len(sheets[0].row_numbers), len(names)))
+    wanted = {name: k for k, name in enumerate(names)}
     for sheet in sheets:
         # Only by name: a feature called "3" must not match whatever column is third.
         keys = set(map(name_key, sheet.names))

@@ -5,11 +5,18 @@ from deap_depnet.evaluation.intervals import Estimate, participant_interval
 from deap_depnet.evaluation.pipeline import Pipeline
 from deap_depnet.evaluation.protocols import PROTOCOLS, evaluate, evaluate_shuffled
 from deap_depnet.evaluation.results import Evaluation, compare
-from deap_depnet.evaluation.stages import FeatureSearch, Pruning, RandomMask, StructureSearch
+from deap_depnet.evaluation.stages import (
+    CompactSearch,
+    FeatureSearch,
+    Pruning,
+    RandomMask,
+    StructureSearch,
+)
 
 __all__ = [
     "BASELINES",
     "PROTOCOLS",
+    "CompactSearch",
     "Estimate",
     "EstimatorMethod",
     "Evaluation",

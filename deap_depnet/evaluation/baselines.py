@@ -17,6 +17,7 @@ class EstimatorMethod:
 
     make: Callable[[int], Any]
     scaling: str = "zscore"
+    effort = 1.0
 
     def design(self, data: Dataset, context: Context) -> State:
         return {}

@@ -58,6 +58,10 @@ class Context:
 class Method(Protocol):
     """Anything that can be evaluated. Both results must fit in a checkpoint."""
 
+    @property
+    def effort(self) -> float:
+        """Roughly how long it takes, where one training is 1. It only shapes the progress bar."""
+
     def design(self, data: Dataset, context: Context) -> State:
         """Make every choice that takes a search."""
 

@@ -9,10 +9,19 @@ import numpy as np
 from deap_depnet.data import Dataset, Fold
 from deap_depnet.errors import require_count
 from deap_depnet.evaluation.method import Context, NewRows
-from deap_depnet.evaluation.stages import FeatureSearch, Pruning, Structure, job_state, state_job
+from deap_depnet.evaluation.stages import (
+    FeatureSearch,
+    Pruning,
+    RandomMask,
+    Structure,
+    job_state,
+    state_job,
+)
 from deap_depnet.networks import Architecture
 from deap_depnet.search.checkpoints import State
+from deap_depnet.search.toolboxes import FILTERS
 from deap_depnet.training import Job, Trainer, Training
+from deap_depnet.training.thinning import path_strengths
 
 if TYPE_CHECKING:
     from deap_depnet.networks.mlp import MaskedMLP
@@ -44,6 +53,12 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         require_count("repeats", self.repeats)
+
+    @property
+    def effort(self) -> float:
+        searches = self.structure is not None and not isinstance(self.structure, RandomMask)
+        wrappers = sum(search.fitness not in FILTERS for search in self.selection)
+        return self.repeats + 100 * (searches + wrappers)
 
     def design(self, data: Dataset, context: Context) -> State:
         """The chosen "features", the "job" to train on them, and the searches' records."""
@@ -109,14 +124,25 @@ class Pipeline:
                 facts["curves"] = trained.curves[0][~np.isnan(trained.curves[0, :, 0])]
         if self.pruning is not None:
             model, _ = prune(model, trainer.data.X, trainer.data.groups, **asdict(self.pruning))
-        if job.mask is not None:
+        if job.connections < job.architecture.connections:
             model = shrink(model)
         if self.keep_weights:
             facts |= {"scaler": vars(model.scaler), "weights": model.flat_parameters()}
         return model, facts | {
+            "importance": _importance(model, train),
             "used": train.feature_mask(model.feature_names),
             "epochs": epochs,
             "units": sum(model.architecture.hidden),
             "connections": model.connections,
             "seconds": time.perf_counter() - started,
         }
+
+
+def _importance(model: "MaskedMLP", data: Dataset) -> np.ndarray:
+    """Each feature's share of the strength of all paths through the network."""
+    strengths = path_strengths(model.architecture, model.flat_parameters())
+    links = model.architecture.links(strengths).items()
+    shares = np.zeros(len(data.feature_names))
+    own = np.hstack([link for (source, _), link in links if source == 0]).sum(axis=1)
+    shares[data.feature_mask(model.feature_names)] = own / (own.sum() or 1)
+    return shares

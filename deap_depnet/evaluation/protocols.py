@@ -8,6 +8,7 @@ ones. It flatters the result, and is here only to replicate them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 
 from deap_depnet.data import Dataset, group_folds
 from deap_depnet.errors import require_choice
@@ -34,14 +35,11 @@ class _Study:
         )
 
     def contexts(self, journal: Journal) -> list[tuple[str, Method, Context]]:
-        count = len(self.methods)
+        efforts = [method.effort for method in self.methods.values()]
+        spans = pairwise(done / sum(efforts) for done in accumulate(efforts, initial=0))
         return [
-            (
-                name,
-                method,
-                replace(self.context, journal=journal, span=(k / count, (k + 1) / count)),
-            )
-            for k, (name, method) in enumerate(self.methods.items())
+            (name, method, replace(self.context, journal=journal, span=span))
+            for (name, method), span in zip(self.methods.items(), spans, strict=True)
         ]
 
 
@@ -78,6 +76,12 @@ def evaluate_shuffled(
     runner = runner or Runner()
     study = _Study(data, methods, folds, Context(seed, engine, device, runner.threads))
     return _evaluate(study, protocol, runner, range(1, shuffles + 1))
+
+
+def design_on_all_rows(data: Dataset, method: Method, context: Context, runner: Runner) -> State:
+    """The choices for a final model, which has no held-out rows and so no accuracy of its own."""
+    study = _Study(data, {"final": method}, None, context)
+    return runner.run({"final": partial(_design_on_all_rows, None)}, study)["final"]["final"]
 
 
 def _evaluate(

@@ -1,21 +1,31 @@
 """The optional stages of a `Pipeline`."""
 
+import math
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Protocol
 
 import numpy as np
+from deap import base, tools
 
 from deap_depnet.data import Dataset
+from deap_depnet.errors import require_between, require_choice, require_count
 from deap_depnet.evaluation.method import Context
+from deap_depnet.fitness.network import METRICS
+from deap_depnet.genome import Chromosome
 from deap_depnet.networks import Architecture
 from deap_depnet.search import (
     GUO_STRUCTURE,
     Evolution,
+    Space,
     Variation,
+    compact_toolbox,
     feature_toolbox,
     structure_toolbox,
 )
 from deap_depnet.search.checkpoints import State
+from deap_depnet.search.evolution import check_sizes
+from deap_depnet.search.toolboxes import FILTERS
 from deap_depnet.training import Job, Trainer, Training
 
 
@@ -24,6 +34,7 @@ def search_record(run: Evolution) -> State:
         "bits": run.best.bits,
         "score": run.best.fitness.values[0],
         "evaluations": run.evaluations,
+        "seconds": run.seconds,
         "logbook": {name: np.array(run.logbook.select(name)) for name in run.logbook.header},
     }
 
@@ -34,7 +45,7 @@ def job_state(job: Job) -> State:
 
 def state_job(state: State) -> Job:
     architecture, training = Architecture(**state["architecture"]), Training(**state["training"])
-    return Job(architecture, training, state["mask"], state["start"])
+    return Job(architecture, training, state["mask"], state["start"], state["thin_to"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +62,10 @@ class FeatureSearch:
     variation: Variation = Variation()
     hidden: tuple[int, ...] = (50,)
     training: Training = Training(epochs=100, learning_rate=0.01)
+
+    def __post_init__(self) -> None:
+        require_choice("fitness", self.fitness, [*FILTERS, *METRICS])
+        check_sizes(self.population, self.generations, self.elite)
 
     def run(self, trainer: Trainer, context: Context) -> State:
         """The search's record, with the names of the chosen "features"."""
@@ -90,6 +105,10 @@ class StructureSearch:
     variation: Variation = GUO_STRUCTURE
     training: Training = Training()
 
+    def __post_init__(self) -> None:
+        require_choice("fitness", self.fitness, METRICS)
+        check_sizes(self.population, self.generations, self.elite)
+
     def run(self, trainer: Trainer, dense: Job, context: Context) -> tuple[Job, State | None]:
         def search() -> State:
             toolbox = structure_toolbox(
@@ -107,6 +126,73 @@ class StructureSearch:
 
         record = context.once((self, dense.architecture, trainer_recipe(trainer)), search)
         return replace(dense, mask=record["bits"]), record
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactSearch:
+    """The default search. The fields go to `compact_toolbox`, `evolve` and `toolbox.pick`."""
+
+    population: int = 16
+    generations: int = 6
+    epochs: int = 300
+    balance_classes: bool = False
+    crossover_rate: float = 0.5
+    mutation_scale: float = 1.0
+    tolerance: float = 0.02
+    evidence: float = 2.0
+    space: Space = Space()
+
+    def __post_init__(self) -> None:
+        check_sizes(self.population, self.generations)
+        require_count("epochs", self.epochs)
+        require_between("crossover_rate", self.crossover_rate, 0, 1)
+        for name in ("mutation_scale", "tolerance"):
+            require_between(name, getattr(self, name), 0, 100)
+        require_between("evidence", self.evidence, -math.inf, math.inf)
+
+    def run(self, trainer: Trainer, dense: Job, context: Context) -> tuple[Job, State | None]:
+        @cache
+        def toolbox() -> base.Toolbox:
+            return compact_toolbox(
+                trainer.data,
+                self.space,
+                epochs=self.epochs,
+                balance_classes=self.balance_classes,
+                crossover_rate=self.crossover_rate,
+                mutation_scale=self.mutation_scale,
+                **toolbox_options(trainer, context),
+            )
+
+        def search() -> State:
+            front = tools.ParetoFront()
+            run = context.evolve(toolbox(), self.population, self.generations, halloffame=front)
+            return search_record(run) | {
+                "front": np.array([individual.fitness.values for individual in front]),
+                "members": np.packbits([individual.bits for individual in front], axis=1),
+                "reference": toolbox().evaluate(toolbox().reference()),
+            }
+
+        def pick() -> State:
+            reference = toolbox().reference()
+            members = np.unpackbits(record["members"], axis=1, count=len(reference))
+            front = [Chromosome(bits, reference.fitness.weights) for bits in members]
+            for individual, values in zip(front, record["front"], strict=True):
+                individual.fitness.values = values
+            picked = toolbox().pick(front, tolerance=self.tolerance, evidence=self.evidence)
+            return {
+                "bits": picked.bits,
+                "job": job_state(toolbox().job(picked)),
+                "picked": picked.fitness.values or record["reference"],
+                "is_reference": picked == reference,
+            }
+
+        # Searches that differ only in how they pick share their front.
+        record = context.once(
+            (replace(self, tolerance=0, evidence=0), trainer_recipe(trainer)), search
+        )
+        choice = context.once(("pick", self, trainer_recipe(trainer)), pick)
+        facts = {k: v for k, v in (record | choice).items() if k not in ("members", "job")}
+        return state_job(choice["job"]), facts
 
 
 @dataclass(frozen=True)

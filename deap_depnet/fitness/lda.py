@@ -41,6 +41,9 @@ class LdaFitness(FitnessFunction):
             np.square(part).sum(axis=0) for part in _deviations(_scaled(data, scaling), data.codes)
         )
 
+    def of_each_feature(self) -> np.ndarray:
+        return self.between / np.maximum(self.within, 1e-12)
+
     def score(self, bits: np.ndarray) -> np.ndarray:
         between, within = ((bits * part).sum(axis=1) for part in (self.between, self.within))
         return (between / np.maximum(within, 1e-12))[:, None]

@@ -14,17 +14,31 @@ from deap_depnet.operators.adaptive import (
 from deap_depnet.operators.crossover import cross_one_point, cross_uniform, mate_at_rate
 from deap_depnet.operators.mutation import mutate_bit_flip, mutate_uniform
 from deap_depnet.operators.repair import repair_size, with_repair
+from deap_depnet.operators.segments import (
+    cross_blocks,
+    mutate_by_merit,
+    mutate_segment,
+    mutate_some,
+    mutate_step,
+    mutate_toggle,
+)
 from deap_depnet.operators.selection import select_roulette, select_sus, select_tournament
 
 __all__ = [
     "Standing",
     "adaptive_rate",
+    "cross_blocks",
     "cross_one_point",
     "cross_uniform",
     "mate_adaptive",
     "mate_at_rate",
     "mutate_adaptive",
     "mutate_bit_flip",
+    "mutate_by_merit",
+    "mutate_segment",
+    "mutate_some",
+    "mutate_step",
+    "mutate_toggle",
     "mutate_uniform",
     "repair_size",
     "select_roulette",

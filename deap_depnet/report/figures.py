@@ -1,10 +1,13 @@
 """What all figures share. They never touch pyplot's global state."""
 
+import base64
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from deap_depnet.files import write_atomically
@@ -23,16 +26,21 @@ def new_figure(
     return figure, axes
 
 
-def png_bytes(figure: Figure) -> bytes:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130)
-    return image.getvalue()
-
-
 def save_figure(figure: Figure, path: Path, synthetic: bool = False) -> None:
     if synthetic:
         figure.suptitle(f"{figure.get_suptitle()} (synthetic data)".strip())
-    write_atomically(path, png_bytes(figure))
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=130)
+    write_atomically(path, image.getvalue())
+
+
+def figure_uri(figure: Figure) -> str:
+    """An SVG image to embed in a page. Its text stays text, in the browser's fonts."""
+    image = io.BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
 def fitness_figure(logbook: dict[str, np.ndarray], score: str) -> Figure:
@@ -46,6 +54,47 @@ def fitness_figure(logbook: dict[str, np.ndarray], score: str) -> Figure:
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.legend(frameon=False)
     figure.suptitle("Search score by generation: not an accuracy to expect")
+    return figure
+
+
+def folds_figure(logbooks: list[dict[str, np.ndarray]], column: str, score: str) -> Figure:
+    """The best score by generation. The last logbook is the final model's."""
+    figure, axes = new_figure(7, 3.4)
+    for logbook in logbooks[:-1]:
+        (fold,) = axes.plot(logbook["gen"], logbook[column], color=GREY, lw=0.8, marker=".", ms=3)
+    (final,) = axes.plot(logbooks[-1]["gen"], logbooks[-1][column], color=BLUE, lw=2, marker="o")
+    axes.set(xlabel="generation", ylabel=score)
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    labels = ["each outer fold", "final search, all rows"]
+    figure.legend([fold, final], labels, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def front_figure(front: np.ndarray, picked: np.ndarray) -> Figure:
+    """Rows are (loss, connections, features)."""
+    figure, panels = new_figure(8, 3.4, 1, 2, sharey=True)
+    for panel, column, name in zip(panels, (1, 2), ("connections", "features"), strict=True):
+        others = panel.scatter(front[:, column], front[:, 0], color=GREY, s=22)
+        chosen = panel.scatter(picked[column], picked[0], color=RED, marker="*", s=170)
+        panel.set(xlabel=name, xlim=(0, None))
+    panels[0].set_ylabel("inner Brier loss")
+    labels = ["unbeaten on all three objectives", "picked"]
+    figure.legend([others, chosen], labels, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def accuracies_figure(estimates: dict[str, tuple[float, float, float]], chance: float) -> Figure:
+    figure, axes = new_figure(7, 0.9 + 0.42 * len(estimates))
+    for place, estimate in enumerate(estimates.values()):
+        value, low, high = 100 * np.array(estimate)
+        colour = GREY if place else BLUE
+        axes.plot([low, high], [place, place], color=colour, lw=2.5)
+        axes.plot(value, place, "o", color=colour, ms=8)
+    axes.axvline(100 * chance, color="black", ls=":", lw=1.2)
+    axes.text(100 * chance, -0.75, "chance", ha="center", va="bottom")
+    axes.set_yticks(range(len(estimates)), list(estimates))
+    axes.set(xlabel="held-out accuracy (%), with 95% interval", ylim=(len(estimates) - 0.5, -0.7))
     return figure
 
 

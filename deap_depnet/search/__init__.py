@@ -1,7 +1,9 @@
 """Toolboxes, the evolution loop, and the spreading, caching and checkpointing of its work."""
 
+from deap_depnet.search.compact import compact_toolbox
 from deap_depnet.search.evolution import evolve
 from deap_depnet.search.snapshots import Evolution
+from deap_depnet.search.space import Space
 from deap_depnet.search.toolboxes import feature_toolbox, structure_toolbox
 from deap_depnet.search.variation import (
     GUO_FEATURES,
@@ -15,7 +17,9 @@ __all__ = [
     "GUO_STRUCTURE",
     "ZHANG_FEATURES",
     "Evolution",
+    "Space",
     "Variation",
+    "compact_toolbox",
     "evolve",
     "feature_toolbox",
     "structure_toolbox",

@@ -47,11 +47,7 @@ def evolve(
     `stats` and `halloffame` are DEAP's. With a `checkpoint` folder, the same call resumes.
     """
     size = len(population) if isinstance(population, Sequence) else population
-    require_count("population", size, minimum=2)
-    require_count("generations", generations, minimum=0)
-    require_count("elite", elite, minimum=0)
-    if elite >= size:
-        raise InputError(f"elite ({elite}) must be smaller than the population ({size})")
+    check_sizes(size, generations, elite)
     rules = _Rules(generations, patience, target, max_evaluations, max_seconds)
     callbacks = list(callbacks)
 
@@ -90,6 +86,14 @@ def evolve(
             if saver and saver.due(finished=run.stopped_by is not None):
                 saver.save(snapshots.take(run))
         return run
+
+
+def check_sizes(population: int, generations: int, elite: int = 0) -> None:
+    require_count("population", population, minimum=2)
+    require_count("generations", generations, minimum=0)
+    require_count("elite", elite, minimum=0)
+    if elite >= population:
+        raise InputError(f"elite ({elite}) must be smaller than the population ({population})")
 
 
 @dataclass(frozen=True)

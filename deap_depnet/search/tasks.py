@@ -96,7 +96,9 @@ class Runner:
             slices = [(tasks[name], entries) for name, entries in journals.items()]
             outcomes = spread(partial(_run_slice, parcel.for_workers()), slices, self.threads)
             for name, (worker, fraction, state) in zip(list(journals), outcomes, strict=True):
-                self.workers.add(worker)
+                # A lone task runs in the caller, which is no worker if others did any work.
+                if len(slices) > 1 or not self.workers:
+                    self.workers.add(worker)
                 if self.folder:
                     self.folder.save(self.prefix + name, state)
                 if "result" in state:

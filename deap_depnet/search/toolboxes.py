@@ -203,13 +203,9 @@ def _add_variation(
             toolbox.decorate(name, with_repair(toolbox.repair))
     draw = partial(Chromosome.random, length, variation.density, weights, rng=rng)
     toolbox.register("individual", _repaired, draw, toolbox.repair)
-    register_population(toolbox)
-    toolbox.settings |= {"variation": asdict(variation), what: [minimum, maximum], "keep": keep}
-
-
-def register_population(toolbox: base.Toolbox) -> None:
     # Looked up at each call, so that an `individual` registered anew takes effect.
     toolbox.register("population", tools.initRepeat, list, lambda: toolbox.individual())
+    toolbox.settings |= {"variation": asdict(variation), what: [minimum, maximum], "keep": keep}
 
 
 def _repaired(draw: Callable[[], Chromosome], repair: Callable[[Any], Any]) -> Chromosome:

@@ -1,8 +1,8 @@
 """Train many small networks on many folds, with either of two engines."""
 
-from deap_depnet.training.engines import ENGINES, Engine, make_engine
-from deap_depnet.training.jobs import Job, Trained
-from deap_depnet.training.scoring import fold_accuracies, fold_losses
+from deap_depnet.training.engines import ENGINES, make_engine
+from deap_depnet.training.jobs import Engine, Job, Trained
+from deap_depnet.training.scoring import brier_scores, fold_accuracies, fold_losses
 from deap_depnet.training.settings import STOPPING_RULES, Training
 from deap_depnet.training.splits import Split, make_splits
 from deap_depnet.training.trainer import Trainer
@@ -16,6 +16,7 @@ __all__ = [
     "Trained",
     "Trainer",
     "Training",
+    "brier_scores",
     "fold_accuracies",
     "fold_losses",
     "make_engine",

@@ -1,22 +1,13 @@
-"""The one interface of the two engines, and the choice between them."""
+"""The choice between the two engines."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from deap_depnet.errors import InputError, require_choice
-from deap_depnet.training.jobs import Job, Trained
+from deap_depnet.training.jobs import Engine
 from deap_depnet.training.splits import Split
+from deap_depnet.training.thinning import ThinningEngine
 
 ENGINES = ("auto", "numba", "torch")
-
-
-class Engine(Protocol):
-    splits: Sequence[Split]
-
-    def train(
-        self, jobs: Sequence[Job], *, parameters: bool = False, curves: bool = False
-    ) -> list[Trained]:
-        """Train every job on every split. Safe to call from several threads."""
 
 
 def make_engine(splits: Sequence[Split], engine: str = "auto", device: str = "cpu") -> Engine:
@@ -27,7 +18,7 @@ def make_engine(splits: Sequence[Split], engine: str = "auto", device: str = "cp
     if engine == "torch" or device != "cpu":
         from deap_depnet.training.torch_engine import TorchEngine
 
-        return TorchEngine(splits, device)
+        return ThinningEngine(TorchEngine(splits, device))
     from deap_depnet.training.cpu.engine import CpuEngine
 
-    return CpuEngine(splits)
+    return ThinningEngine(CpuEngine(splits))

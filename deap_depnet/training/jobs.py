@@ -1,11 +1,14 @@
-"""What goes into an engine and what comes out."""
+"""The one interface of the engines: what goes in and what comes out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from deap_depnet.networks import Architecture
 from deap_depnet.training.settings import Training
+from deap_depnet.training.splits import Split
 
 CURVES = ("training_loss", "training_accuracy", "validation_loss", "validation_accuracy")
 
@@ -15,23 +18,27 @@ class Job:
     """One network, to be trained once on each of an engine's splits.
 
     `mask` is a flat boolean connection mask; None keeps every connection. `start` replaces the
-    seeded initial parameters, with one vector for all splits or one for each.
+    seeded initial parameters. Each is one vector for all splits, or a row for each. With
+    `thin_to`, training cuts the weakest connections in steps until so many are left.
     """
 
     architecture: Architecture
     training: Training
     mask: np.ndarray | None = None
     start: np.ndarray | None = None
+    thin_to: int | None = None
 
     @property
     def connections(self) -> int:
-        return self.architecture.connections if self.mask is None else int(self.mask.sum())
+        """How many there are after training, at most."""
+        count = int(self.kept()[:, : self.architecture.connections].sum(axis=1).max())
+        return count if self.thin_to is None else min(count, self.thin_to)
 
     def kept(self) -> np.ndarray:
-        """Which parameters exist: the mask, then every bias."""
-        kept = np.ones(self.architecture.parameters, dtype=bool)
-        if self.mask is not None:
-            kept[: self.architecture.connections] = self.mask
+        """Which parameters exist, in one row or a row for each split: the mask and every bias."""
+        mask = np.atleast_2d(True if self.mask is None else self.mask)
+        kept = np.ones((len(mask), self.architecture.parameters), dtype=bool)
+        kept[:, : self.architecture.connections] = mask
         return kept
 
     def starting_parameters(self) -> np.ndarray:
@@ -59,3 +66,12 @@ class Trained:
     epochs: np.ndarray
     parameters: np.ndarray
     curves: np.ndarray
+
+
+class Engine(Protocol):
+    splits: Sequence[Split]
+
+    def train(
+        self, jobs: Sequence[Job], *, parameters: bool = False, curves: bool = False
+    ) -> list[Trained]:
+        """Train every job on every split. Safe to call from several threads."""

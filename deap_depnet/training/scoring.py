@@ -24,6 +24,15 @@ def fold_accuracies(logits: np.ndarray, splits: Sequence[Split]) -> np.ndarray:
     return _fold_means((logits.argmax(axis=-1) == labels).astype(np.float64), splits)
 
 
+def brier_scores(logits: np.ndarray, splits: Sequence[Split]) -> np.ndarray:
+    """For each held-out row, the squared distance of its probabilities from the truth."""
+    labels = np.concatenate([split.held_y for split in splits])
+    errors = np.exp(logits.astype(np.float64) - logits.max(axis=-1, keepdims=True))
+    errors /= errors.sum(axis=-1, keepdims=True)
+    errors[np.arange(len(labels)), labels] -= 1
+    return np.square(errors).sum(axis=-1)
+
+
 def _fold_means(values: np.ndarray, splits: Sequence[Split]) -> np.ndarray:
     sizes = np.array([len(split.held_y) for split in splits])
     return np.add.reduceat(values, sizes.cumsum() - sizes, axis=-1) / sizes

@@ -95,9 +95,11 @@ class TorchEngine:
         architecture, training = jobs[0].architecture, jobs[0].training
         train, held = self._train_rows[training.balance_classes], self._held_rows
         batch = (len(jobs), len(self.splits))
-        kept = torch.from_numpy(np.stack([job.kept() for job in jobs])[:, None]).to(self.device)
-        starts = np.stack(np.broadcast_arrays(*(job.starting_parameters() for job in jobs)))
-        start = (torch.from_numpy(starts).to(self.device) * kept).expand(*batch, -1)
+        kept, starts = (
+            torch.from_numpy(np.stack(np.broadcast_arrays(*map(rows, jobs)))).to(self.device)
+            for rows in (Job.kept, Job.starting_parameters)
+        )
+        start = (starts * kept).expand(*batch, -1)
         masks = architecture.matrices(kept)
         weights = [w.clone().requires_grad_() for w in architecture.matrices(start)]
         biases = [b.unsqueeze(-2).clone().requires_grad_() for b in architecture.biases(start)]

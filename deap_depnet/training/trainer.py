@@ -9,8 +9,8 @@ import numpy as np
 
 from deap_depnet.data import SCALINGS, Dataset, Fold, Scaler, group_folds
 from deap_depnet.errors import InputError, require_choice
-from deap_depnet.training.engines import ENGINES, Engine, make_engine
-from deap_depnet.training.jobs import Job
+from deap_depnet.training.engines import ENGINES, make_engine
+from deap_depnet.training.jobs import Engine, Job
 from deap_depnet.training.splits import make_splits
 
 if TYPE_CHECKING:
@@ -37,14 +37,18 @@ class Trainer:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
+    def fold_rows(self) -> Sequence[Fold]:
+        if not isinstance(self.folds, Sequence):
+            return group_folds(self.data, self.folds, self.seed)
+        if not self.folds or not all(len(train) and len(test) for train, test in self.folds):
+            raise InputError("every fold needs training rows and held-out rows")
+        return [Fold(*map(np.asarray, fold)) for fold in self.folds]
+
+    @cached_property
     def across_folds(self) -> Engine:
         """The engine whose splits are the folds."""
-        folds = self.folds
-        if not isinstance(folds, Sequence):
-            folds = group_folds(self.data, folds, self.seed)
-        if not folds or not all(len(train) and len(test) for train, test in folds):
-            raise InputError("every fold needs training rows and held-out rows")
-        return make_engine(make_splits(self.data, folds, self.scaling), self.engine, self.device)
+        splits = make_splits(self.data, self.fold_rows, self.scaling)
+        return make_engine(splits, self.engine, self.device)
 
     @cached_property
     def on_all_rows(self) -> Engine:
@@ -75,7 +79,7 @@ class Trainer:
             )
         return MaskedMLP(
             job.architecture,
-            job.mask,
+            job.mask if job.thin_to is None else parameters[: job.architecture.connections] != 0,
             parameters,
             dropout=job.training.dropout,
             scaler=Scaler.fit(self.data.X, self.data.groups, self.scaling),

@@ -1,4 +1,4 @@
-"""The same training as ours, in JAX and in a plain PyTorch loop. Each returns held-out losses."""
+"""The same training as ours, in JAX and in PyTorch. Each peer maps masks to held-out losses."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,23 +13,32 @@ from deap_depnet.training.settings import ADAM_BETAS, ADAM_EPSILON
 Peer = Callable[[np.ndarray], np.ndarray]
 
 
+def _padded_folds(architecture: Architecture, splits: Sequence[Split]) -> list[np.ndarray]:
+    """Training rows, their targets, held-out rows and theirs. A target includes its row's share."""
+    stacked = []
+    for parts in ([(s.train_x, s.train_y) for s in splits], [(s.held_x, s.held_y) for s in splits]):
+        rows = max(len(y) for _, y in parts)
+        targets = [np.eye(architecture.outputs, dtype="f4")[y] / len(y) for _, y in parts]
+        for arrays in ([x for x, _ in parts], targets):
+            stacked.append(np.stack([np.pad(a, [(0, rows - len(a)), (0, 0)]) for a in arrays]))
+    return stacked
+
+
 def jax_peer(
-    architecture: Architecture, training: Training, splits: Sequence[Split], vmap_folds: bool
+    architecture: Architecture,
+    training: Training,
+    splits: Sequence[Split],
+    device: str,
+    vmap_folds: bool,
+    vmap_individuals: bool = False,
 ) -> Peer:
-    """`jit`, `lax.map` over individuals, `vmap` or `lax.map` over folds, `scan` over epochs."""
+    """`jit`, with `vmap` or `lax.map` over individuals and folds, and `scan` over epochs."""
     import jax
     import jax.numpy as jnp
 
-    def padded(parts: list[tuple[np.ndarray, np.ndarray]]) -> list[Any]:
-        rows = max(len(y) for _, y in parts)
-        targets = [np.eye(architecture.outputs, dtype="f4")[y] / len(y) for _, y in parts]
-        return [
-            jnp.stack([np.pad(array, [(0, rows - len(array)), (0, 0)]) for array in arrays])
-            for arrays in ([x for x, _ in parts], targets)
-        ]
-
-    folds = padded([(s.train_x, s.train_y) for s in splits])
-    folds += padded([(s.held_x, s.held_y) for s in splits])
+    # On a GPU the default would round products to ten bits.
+    jax.config.update("jax_default_matmul_precision", "float32")
+    folds = jax.device_put(_padded_folds(architecture, splits), jax.devices(device)[0])
     start = jnp.asarray(architecture.initial_parameters(training.seed))
     beta1, beta2 = ADAM_BETAS
 
@@ -72,7 +81,7 @@ def jax_peer(
             run = partial(one_fold, architecture.matrices(mask.astype("float32")))
             return (jax.vmap(run)(folds) if vmap_folds else jax.lax.map(run, folds)).mean()
 
-        return jax.lax.map(individual, masks)
+        return jax.vmap(individual)(masks) if vmap_individuals else jax.lax.map(individual, masks)
 
     return lambda masks: np.asarray(population(masks, folds))
 
@@ -100,15 +109,9 @@ def torch_loop_peer(
                     x = getattr(torch, architecture.activations[layer])(x)
             return cross_entropy(x, torch.from_numpy(labels))
 
-        optimiser = torch.optim.Adam(
-            weights + biases, training.learning_rate, weight_decay=training.weight_decay, fused=True
-        )
+        optimiser = _fused_adam(weights + biases, training)
         for _ in range(training.epochs):
-            optimiser.zero_grad()
-            loss(split.train_x, split.train_y).backward()
-            for weight, mask in zip(weights, masks, strict=True):
-                weight.grad *= mask
-            optimiser.step()
+            _step(optimiser, loss(split.train_x, split.train_y), weights, masks)
         return loss(split.held_x, split.held_y).item()
 
     def individual(mask: np.ndarray) -> float:
@@ -116,3 +119,49 @@ def torch_loop_peer(
         return float(np.mean([one_fold(masks, split) for split in splits]))
 
     return lambda masks: np.array([individual(mask) for mask in masks])
+
+
+def torch_vmap_peer(
+    architecture: Architecture, training: Training, splits: Sequence[Split], device: str
+) -> Peer:
+    """`torch.func.vmap` over individuals and folds, with fused Adam."""
+    import torch
+
+    from deap_depnet.networks.mlp import propagate
+
+    folds = [torch.tensor(array, device=device) for array in _padded_folds(architecture, splits)]
+    start = torch.tensor(architecture.initial_parameters(training.seed), device=device)
+
+    def loss(weights: Any, biases: Any, x: Any, targets: Any) -> Any:
+        return -(propagate(architecture, x, weights, biases)[-1].log_softmax(-1) * targets).sum()
+
+    losses = torch.func.vmap(torch.func.vmap(loss), in_dims=(0, 0, None, None))
+
+    def population(bits: np.ndarray) -> np.ndarray:
+        masks = architecture.matrices(torch.tensor(bits, device=device)[:, None])
+        copies = start.expand(len(bits), len(splits), -1)
+        pairs = zip(architecture.matrices(copies), masks, strict=True)
+        weights = [(weight * mask).contiguous().requires_grad_() for weight, mask in pairs]
+        biases = [bias.contiguous().requires_grad_() for bias in architecture.biases(copies)]
+        optimiser = _fused_adam(weights + biases, training)
+        for _ in range(training.epochs):
+            _step(optimiser, losses(weights, biases, *folds[:2]).sum(), weights, masks)
+        return losses(weights, biases, *folds[2:]).mean(1).numpy(force=True)
+
+    return population
+
+
+def _fused_adam(parameters: list[Any], training: Training) -> Any:
+    import torch
+
+    return torch.optim.Adam(
+        parameters, training.learning_rate, weight_decay=training.weight_decay, fused=True
+    )
+
+
+def _step(optimiser: Any, loss: Any, weights: list[Any], masks: list[Any]) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    for weight, mask in zip(weights, masks, strict=True):
+        weight.grad *= mask
+    optimiser.step()

@@ -60,7 +60,9 @@ def test_by_weights_with_the_papers_rule():
     architecture = Architecture(30, (5,), 2)
     parameters = architecture.initial_parameters(0).copy()
     architecture.matrices(parameters)[1][:] = [[1, 0], [0, 1], [2, 0.1], [0, -3], [-1, 1]]
-    smaller, record = prune(MaskedMLP(architecture, None, parameters), by="weights", remove_both=True)
+    smaller, record = prune(
+        MaskedMLP(architecture, None, parameters), by="weights", remove_both=True
+    )
     assert [merge[1:4] for merge in record] == [("opposite", (1, 3), None), ("similar", (2,), 0)]
     np.testing.assert_allclose(smaller.layers[1].weight.detach().T, [[3, 0.1], [-1, 1]])
 

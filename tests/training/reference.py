@@ -9,10 +9,10 @@ from torch import nn
 from deap_depnet.training.dropout import drop_threshold, survives, unit_key
 
 
-def train_plainly(job, split, start):
+def train_plainly(job, split, start, kept):
     """Returns held-out logits, flat parameters, the epoch kept, and the curves."""
     architecture, training = job.architecture, job.training
-    masks = [torch.tensor(mask.T) for mask in architecture.matrices(job.kept())]
+    masks = [torch.tensor(mask.T) for mask in architecture.matrices(kept)]
     layers = nn.ModuleList(nn.Linear(*shape) for shape in architecture.shapes)
     pairs = zip(architecture.matrices(start), architecture.biases(start), strict=True)
     for layer, mask, (weight, bias) in zip(layers, masks, pairs, strict=True):

@@ -49,15 +49,16 @@ def random_case(seed, **training):
 def assert_conforms(engine, job, splits, tolerance=1e-5):
     (trained,) = engine(splits).train([job], parameters=True, curves=True)
     starts = np.broadcast_to(job.starting_parameters(), trained.parameters.shape)
+    kept = np.broadcast_to(job.kept(), trained.parameters.shape)
     losses = fold_losses(trained.logits, splits)
     for k, split in enumerate(splits):
-        logits, parameters, epoch, curves = train_plainly(job, split, starts[k])
+        logits, parameters, epoch, curves = train_plainly(job, split, starts[k], kept[k])
         expected = torch.nn.functional.cross_entropy(logits, torch.tensor(split.held_y))
         assert losses[k] == pytest.approx(expected.item(), abs=tolerance)
         assert trained.epochs[k] == epoch
         # Adam magnifies rounding in the few gradients that are almost zero.
         assert np.quantile(np.abs(trained.parameters[k] - parameters), 0.99) < 10 * tolerance
-        assert not trained.parameters[k][~job.kept()].any()
+        assert not trained.parameters[k][~kept[k]].any()
         np.testing.assert_allclose(trained.curves[k, : len(curves)], curves, atol=tolerance)
         assert np.isnan(trained.curves[k, len(curves) :]).all()
     (unobserved,) = engine(splits).train([job])
@@ -116,10 +117,14 @@ def test_feature_mask_hides_the_feature(engine, rng):
     np.testing.assert_array_equal(engine([split]).train([job])[0].logits, before)
 
 
-def test_each_split_can_start_from_its_own_weights(engine, rng):
+@pytest.mark.parametrize("own", [["start"], ["mask"], ["start", "mask"]])
+def test_each_split_can_have_its_own_weights_and_mask(engine, own, rng):
     job, splits = random_case(5)
-    start = rng.normal(0, 0.1, (len(splits), job.architecture.parameters))
-    assert_conforms(engine, replace(job, start=start), splits)
+    rows = {
+        "start": rng.normal(0, 0.1, (len(splits), job.architecture.parameters)),
+        "mask": rng.random((len(splits), job.architecture.connections)) < [[0.9], [0.1], [0.5]],
+    }
+    assert_conforms(engine, replace(job, **{name: rows[name] for name in own}), splits)
 
 
 def test_a_result_does_not_depend_on_the_other_jobs(engine):

@@ -14,7 +14,6 @@ from numba.core import event
 
 from deap_depnet.training.cpu.kernel import train_splits
 from deap_depnet.training.cpu.simd import FLUSH_DENORMALS, swap_float_mode
-from deap_depnet.training.cpu.wiring import connect
 
 _first_call = threading.Lock()
 
@@ -37,8 +36,7 @@ def _kernel() -> Any:
         results: Any,
     ) -> int:
         mode = swap_float_mode(FLUSH_DENORMALS)
-        connect(blueprint, kept, wiring)
-        train_splits(blueprint, wiring, adam, space, blocks, settings, starts, results)
+        train_splits(blueprint, wiring, adam, space, blocks, settings, kept, starts, results)
         swap_float_mode(mode)
         return stamp
 

@@ -95,9 +95,12 @@ class CpuEngine:
     def _train(self, job: Job, parameters: bool, curves: bool) -> Trained:
         architecture, count = job.architecture, len(self.splits)
         starts = job.starting_parameters()
+        kept = job.kept()
         # The kernel checks no bounds.
-        if architecture.inputs != self._blocks.inputs or len(starts) not in (1, count):
-            raise ValueError("the job's architecture or starting parameters do not fit the splits")
+        if architecture.inputs != self._blocks.inputs or {len(starts), len(kept)} - {1, count}:
+            raise ValueError(
+                "the job's architecture, masks or starting parameters do not fit the splits"
+            )
         results = Results(
             np.empty((self._held_rows, architecture.outputs), dtype=np.float32),
             np.empty(count, dtype=np.int64),
@@ -110,7 +113,7 @@ class CpuEngine:
             *_scratch(architecture, threading.get_ident()),
             self._blocks,
             _settings(job.training),
-            np.append(job.kept(), False),
+            np.hstack([kept, np.zeros((len(kept), 1), dtype=bool)]),
             starts,
             results,
         )

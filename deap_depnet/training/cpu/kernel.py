@@ -9,7 +9,7 @@ from deap_depnet.training.cpu import passes
 from deap_depnet.training.cpu.blocks import Blocks
 from deap_depnet.training.cpu.simd import LANES, compiled, inlined, load, store
 from deap_depnet.training.cpu.tiles import BUNDLE, STRIDE
-from deap_depnet.training.cpu.wiring import Blueprint, Wiring
+from deap_depnet.training.cpu.wiring import Blueprint, Wiring, connect
 from deap_depnet.training.settings import STOPPING_RULES
 
 BY_LOSS = STOPPING_RULES.index("validation_loss")
@@ -205,18 +205,11 @@ def _train_split(
 
 
 @inlined
-def train_splits(
-    blueprint: Blueprint,
-    wiring: Wiring,
-    adam: passes.Adam,
-    space: Workspace,
-    blocks: Blocks,
-    training: Any,
-    starts: np.ndarray,
-    results: Results,
+def _index_weights(
+    blueprint: Blueprint, wiring: Wiring, adam: passes.Adam, space: Workspace
 ) -> None:
     count, total = _weight_counts(blueprint, wiring)
-    origins, absent = wiring.origins, starts.shape[1]
+    origins, absent = wiring.origins, len(space.slots) - 1
     for slot in range(count):
         origin = np.uint32(origins[slot])
         adam.exists[slot] = origin != absent
@@ -226,10 +219,30 @@ def train_splits(
     for slot in range(count, total):
         space.mirrors[np.uint64(slot)] = space.slots[np.uint32(origins[np.uint64(slot)])]
 
+
+@inlined
+def train_splits(
+    blueprint: Blueprint,
+    wiring: Wiring,
+    adam: passes.Adam,
+    space: Workspace,
+    blocks: Blocks,
+    training: Any,
+    kept: np.ndarray,
+    starts: np.ndarray,
+    results: Results,
+) -> None:
+    """`kept` and `starts` each have one row for all splits, or a row for each."""
+    origins, absent = wiring.origins, starts.shape[1]
     for split in range(len(results.epochs)):
-        if split < len(starts):
+        if split < len(kept):
+            connect(blueprint, kept[split], wiring)
+            _index_weights(blueprint, wiring, adam, space)
+        count, _ = _weight_counts(blueprint, wiring)
+        if split < max(len(kept), len(starts)):
+            start = starts[min(split, len(starts) - 1)]
             for slot in range(count):
-                value = starts[split, np.uint32(min(origins[slot], absent - 1))]
+                value = start[np.uint32(min(origins[slot], absent - 1))]
                 space.initial[slot] = value * adam.exists[slot]
         _train_split(blueprint, wiring, adam, space, blocks, split, training, results)
         if len(results.parameters):

@@ -1,0 +1,25 @@
+import pytest
+
+from tests.support import EXPERIMENTS, read_result, run_python
+
+
+def test_quality(tmp_path):
+    run_python(EXPERIMENTS / "benchmark_quality.py", "--quick", "--no-selectors", "--out", tmp_path)
+    table = read_result(tmp_path)["tables"]["synthetic"]
+    assert 0 < table["connections"] <= 0.1
+    assert len(table["accuracy"]) == 8
+    assert min(table["accuracy"].values()) > 0.3
+
+
+def test_ga_settings(tmp_path):
+    run_python(EXPERIMENTS / "ga_settings.py", "--quick", "--out", tmp_path)
+    scores = read_result(tmp_path)["scores"]["16 features"]
+    assert len(scores) == 9
+    assert len({tuple(seeds) for seeds in scores.values()}) > 5
+
+
+def test_speed_peers_do_the_same_work_as_we_do(tmp_path):
+    for peer in ("jax", "sklearn_genetic"):
+        pytest.importorskip(peer, reason="the bench extra is not installed")
+    run_python(EXPERIMENTS / "benchmark_speed.py", "--quick", "--out", tmp_path)
+    assert len(read_result(tmp_path)["rows"]) == 9
