@@ -107,7 +107,8 @@ def training_rows(
 
 
 def shape_rows(rounds: int, quick: bool) -> Iterator[Row]:
-    rng, rows = np.random.default_rng(1), []
+    rng = np.random.default_rng(1)
+    rows: list[Row] = []
     for features, size, classes, hidden, participants in SHAPES[:1] if quick else SHAPES:
         columns = rng.integers(classes, size=size), rng.integers(participants, size=size)
         data = Dataset(rng.normal(size=(size, features)), *columns)
@@ -126,7 +127,10 @@ def search_rows(data: Dataset, rounds: int, quick: bool) -> Iterator[Row]:
         return run.evaluations, run.logbook[0]["avg"]
 
     job = f"Feature search by a 50-unit network, {epochs} epochs, one individual"
-    rivals = {"ours": our_network_search, "theirs": partial(genetic_opt_mlp, data, 4, epochs)}
+    rivals: dict[str, Any] = {
+        "ours": our_network_search,
+        "theirs": partial(genetic_opt_mlp, data, 4, epochs),
+    }
     ours, theirs = race(rivals, min(rounds, 3)).values()
     check(quick or abs(ours.result[1] - theirs.result[1]) < 0.1, job)
     each = ours.seconds / ours.result[0], theirs.seconds / theirs.result[0]
@@ -138,7 +142,7 @@ def search_rows(data: Dataset, rounds: int, quick: bool) -> Iterator[Row]:
 
     job = f"LDA feature search, 100 × {generations:,} generations"
     stock = partial(stock_deap_lda, data, 100, generations)
-    searches = {
+    searches: dict[str, Any] = {
         "ours": our_lda_search,
         "stock DEAP": partial(stock, fast_clone=False),
         "stock DEAP with a hand-written clone": partial(stock, fast_clone=True),
@@ -151,12 +155,14 @@ def search_rows(data: Dataset, rounds: int, quick: bool) -> Iterator[Row]:
         yield Row(job, ours.seconds, name, timing.seconds, 3)
 
 
-def time_search(*options: object, scoop: int = 0, **environment: str) -> dict[str, float]:
+def time_search(
+    *options: object, scoop: int = 0, environment: dict[str, str] | None = None
+) -> dict[str, float]:
     launcher = ["-m", "scoop", "-n", str(scoop)] if scoop else []
     script = Path(__file__).with_name("time_search.py")
     command = [sys.executable, *launcher, str(script), *map(str, options)]
     done = subprocess.run(
-        command, capture_output=True, text=True, check=True, env=os.environ | environment
+        command, capture_output=True, text=True, check=True, env=os.environ | (environment or {})
     )
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -190,7 +196,7 @@ def kernel_facts(options: list[object], data: Dataset, facts: dict[str, str]) ->
     }
     for name, target in targets.items():
         with tempfile.TemporaryDirectory() as cache:
-            found = time_search(*brief, NUMBA_CACHE_DIR=cache, **target)
+            found = time_search(*brief, environment=target | {"NUMBA_CACHE_DIR": cache})
         each = found["training"] / found["evaluations"]
         speed = 2 * products / each / 1e9
         facts[f"The kernel, for {name}"] = (

@@ -1,5 +1,6 @@
 """Progress and errors as a person at a terminal, or a log file, should get them."""
 
+import io
 import math
 import os
 import signal
@@ -76,6 +77,9 @@ def warn_of_idle_workers(evaluating: int) -> None:
 def run_program(program: Callable[[], object]) -> None:
     """Run a Typer program so that bad input and Ctrl-C each end in one line."""
     signal.signal(signal.SIGINT, _interrupt)
+    # A pipe on Windows would otherwise refuse most of the names in users' tables.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     status: object = 0
     try:
         program()

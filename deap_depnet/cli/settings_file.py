@@ -52,7 +52,7 @@ def updated(defaults: Fields, changes: Any, section: str = "") -> Fields:
     if not isinstance(changes, dict):
         raise InputError(f"the setting {section.rstrip('.')} must be a [table]")
     names = [field.name for field in fields(base) if not section or field.name != "seed"]
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in changes.items():
         if key not in names:
             close = difflib.get_close_matches(key, names, n=1)

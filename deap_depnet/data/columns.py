@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from deap_depnet.data.numbers import MISSING, decimal_mark, looks_numeric, parse_column
-from deap_depnet.data.sheets import Sheet, name_key
+from deap_depnet.data.sheets import Sheet, name_key, tidy
 from deap_depnet.errors import InputError, listing
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})([.,]0*)?")
@@ -16,16 +16,18 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})([.,]0*)?")
 
 def feature_values(sheet: Sheet, columns: Sequence[int], decimal: str | None) -> np.ndarray:
     """The columns as rows × features. Anything that is no number or gap is an error."""
-    decimal = decimal or decimal_mark(sheet.columns[column] for column in columns)
+    # Semicolons come from places where a point marks thousands.
+    doubtful = ".," if sheet.separator == ";" else ","
+    decimal = decimal or decimal_mark((sheet.columns[column] for column in columns), doubtful)
     if decimal is None:
         row, column = next(
             (row, column)
             for column in columns
             for row, cell in enumerate(sheet.columns[column])
-            if "," in cell and looks_numeric(cell)
+            if set(doubtful) & set(cell) and looks_numeric(cell)
         )
         raise InputError(
-            f"{sheet.place(row, column)}: the comma in {sheet.columns[column][row]!r} may mark "
+            f"{sheet.place(row, column)}: the mark in {sheet.columns[column][row]!r} may be for "
             "decimals or thousands; pass --decimal , or --decimal ."
         )
 
@@ -96,7 +98,7 @@ def label_values(sheet: Sheet, column: int, keep_case: bool) -> np.ndarray:
 
 
 def _filled_cells(sheet: Sheet, column: int, what: str) -> list[str]:
-    cells = [" ".join(cell.split()) for cell in sheet.columns[column]]
+    cells = list(map(tidy, sheet.columns[column]))
     for row, cell in enumerate(cells):
         if cell.casefold() in MISSING:
             raise InputError(

@@ -20,21 +20,20 @@ def looks_numeric(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell) is not None
 
 
-def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
-    """The mark that most columns show, or None if every comma could be either kind."""
+def decimal_mark(columns: Iterable[Sequence[str]], doubtful: str) -> str | None:
+    """The mark that most columns show, or None if all `doubtful` marks could be either kind."""
     votes = {".": 0, ",": 0}
-    has_commas = False
+    in_doubt = False
     for column in columns:
         text = "".join(column)
         for mark, other in (".,", ",."):
             if mark in text:
-                numbers = (cell for cell in column if mark in cell and looks_numeric(cell))
-                for cell in numbers:
-                    has_commas |= mark == ","
+                for cell in (cell for cell in column if mark in cell and looks_numeric(cell)):
+                    in_doubt |= mark in doubtful
                     if not _GROUPED[other].fullmatch(cell):
                         votes[mark] += 1
                         break
-    if has_commas and votes["."] == votes[","] == 0:
+    if in_doubt and votes["."] == votes[","] == 0:
         return None
     return "," if votes[","] > votes["."] else "."
 

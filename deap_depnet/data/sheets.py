@@ -2,10 +2,11 @@
 
 import csv
 import io
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 500_000_000
 # In order of preference: a comma may be a decimal mark, and a space may be padding.
 _SEPARATORS = "\t;|, "
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _SAMPLED_ROWS = 60
 # Label, group and dropped columns, and title rows, do not count toward the limits.
 _SPARE = 100
@@ -25,9 +27,14 @@ _SPARE = 100
 Row = tuple[int, list[str]]
 
 
+def tidy(text: str) -> str:
+    """Without the differences that cannot be seen: spacing, zero-width marks, composed accents."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
 def name_key(name: str) -> str:
     """Names match whatever their case and spacing."""
-    return " ".join(name.split()).casefold()
+    return tidy(name).casefold()
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Sheet:
     unnamed: set[int]
     columns: list[Sequence[str]]
     row_numbers: Sequence[int]
+    separator: str = ""
 
     def find(self, name: str | int) -> int | None:
         """The column with this name or, failing that, at this position counted from 0."""
@@ -72,14 +80,17 @@ def read_sheet(
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
-        is_workbook = path.suffix.lower() in WORKBOOKS
-        cells = _workbook_cells(path, sheet) if is_workbook else _text_cells(path, encoding)
+        if path.suffix.lower() in WORKBOOKS:
+            cells, separator = _workbook_cells(path, sheet), ""
+        else:
+            cells, separator = _text_cells(path, encoding)
         rows = _filled_rows(cells, path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except csv.Error as error:
         raise InputError(f"{path} is not a well-formed table: {error}") from None
-    return _arrange(str(path), rows, header, {name_key(name) for name in expected})
+    arranged = _arrange(str(path), rows, header, {name_key(name) for name in expected})
+    return replace(arranged, separator=separator)
 
 
 def _from_frame(frame: Any) -> Sheet:
@@ -96,7 +107,11 @@ def _from_frame(frame: Any) -> Sheet:
 
 
 def _as_text(cell: Any) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = str(cell).removesuffix(".0")
+    # A true number must never pass for thousands, as 1.234 could.
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
 
 
 def _workbook_cells(path: Path, sheet: str | None) -> Iterable[list[str]]:
@@ -127,7 +142,7 @@ def _workbook_cells(path: Path, sheet: str | None) -> Iterable[list[str]]:
     return ([_as_text(cell) for cell in row] for row in cells)
 
 
-def _text_cells(path: Path, encoding: str) -> Iterable[list[str]]:
+def _text_cells(path: Path, encoding: str) -> tuple[Iterable[list[str]], str]:
     try:
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
     except UnicodeError:
@@ -142,7 +157,7 @@ def _text_cells(path: Path, encoding: str) -> Iterable[list[str]]:
     sample = list(islice(filter(str.strip, io.StringIO(text)), _SAMPLED_ROWS))
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
     lines = map(str.strip, io.StringIO(text)) if separator == " " else io.StringIO(text)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True), separator
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[bool, int]:
@@ -207,7 +222,7 @@ def _arrange(source: str, rows: list[Row], header: bool, expected: set[str]) -> 
     kept = [pair for pair in zip(titles, columns, strict=False) if pair[0] or any(pair[1])]
     return Sheet(
         source,
-        names=[" ".join(title.split()) or str(k) for k, (title, _) in enumerate(kept)],
+        names=[tidy(title) or str(k) for k, (title, _) in enumerate(kept)],
         unnamed={k for k, (title, _) in enumerate(kept) if header and not title},
         columns=[column for _, column in kept],
         row_numbers=[number for number, _ in rows],

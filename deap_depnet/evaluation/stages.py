@@ -169,21 +169,20 @@ class CompactSearch:
             return search_record(run) | {
                 "front": np.array([individual.fitness.values for individual in front]),
                 "members": np.packbits([individual.bits for individual in front], axis=1),
-                "reference": toolbox().evaluate(toolbox().reference()),
             }
 
         def pick() -> State:
-            reference = toolbox().reference()
-            members = np.unpackbits(record["members"], axis=1, count=len(reference))
-            front = [Chromosome(bits, reference.fitness.weights) for bits in members]
+            references = toolbox().references()
+            members = np.unpackbits(record["members"], axis=1, count=len(references[0]))
+            front = [Chromosome(bits, references[0].fitness.weights) for bits in members]
             for individual, values in zip(front, record["front"], strict=True):
                 individual.fitness.values = values
             picked = toolbox().pick(front, tolerance=self.tolerance, evidence=self.evidence)
             return {
                 "bits": picked.bits,
                 "job": job_state(toolbox().job(picked)),
-                "picked": picked.fitness.values or record["reference"],
-                "is_reference": picked == reference,
+                "picked": picked.fitness.values or toolbox().evaluate(picked),
+                "is_reference": picked in references,
             }
 
         # Searches that differ only in how they pick share their front.

@@ -49,7 +49,7 @@ def mutate_by_merit(
     adding = not bits.all() and (not bits.any() or rng.random() < 0.5)
     candidates = np.flatnonzero(bits != adding)
     ranked = candidates[np.argsort(merit[candidates] * (-1 if adding else 1), kind="stable")]
-    count = min(rng.integers(1, 2 + int(share * bits.sum())), len(ranked))
+    count = min(int(rng.integers(1, 2 + int(share * bits.sum()))), len(ranked))
     # Drawing from the nearest twice as many lets the search overrule the merit.
     bits[rng.choice(ranked[: 2 * count], count, replace=False)] = adding
     return (bits,)

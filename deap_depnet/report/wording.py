@@ -123,7 +123,8 @@ def _compact(analysis: Analysis) -> str:
         f"of Adam{', during which its weakest connections were cut' if thinned else ''}. The "
         f"smallest network within {search.tolerance:.0%} of the lowest loss was adopted if, on "
         f"fresh inner folds, it led a fixed reference network by {search.evidence:g} standard "
-        "errors; otherwise the reference was."
+        "errors; otherwise the reference was. Where analysis of variance (p < 0.01) passed at most "
+        "half of the features, the reference used only those, unless that raised its loss."
     )
 
 

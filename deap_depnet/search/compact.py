@@ -42,7 +42,7 @@ def compact_toolbox(
 ) -> base.Toolbox:
     """Evolve features, units, connections and hyperparameters together.
 
-    Besides the usual entries it has `survive` (NSGA-II), `reference` (the individual that every
+    Besides the usual entries it has `survive` (NSGA-II), `references` (the individuals that every
     population starts with), `pick` (see `picking.pick`) and `job`. Its `model` is shrunk, so it
     takes only its own `feature_names`. `mutation_scale` multiplies each segment's chance to mutate.
     """
@@ -60,7 +60,9 @@ def compact_toolbox(
     }
     rng, merit = toolbox.rng, LdaFitness(data, scaling).of_each_feature()
 
-    toolbox.register("reference", _individual, partial(space.reference, layout, merit))
+    toolbox.register(
+        "references", _individuals, space.references(layout, merit, _related(data, merit))
+    )
     toolbox.register("individual", _individual, partial(space.draw, layout, merit, rng))
     toolbox.register("population", _population, toolbox)
     toolbox.register("select", operators.select_tournament, rng=rng)
@@ -83,7 +85,9 @@ def compact_toolbox(
     toolbox.register("repair", _repair, layout.slices["features"], bounds)
     for name in ("mate", "mutate"):
         toolbox.decorate(name, operators.with_repair(toolbox.repair))
-    toolbox.register("pick", pick, reference=toolbox.reference(), trainer=trainer, decoder=decoder)
+    toolbox.register(
+        "pick", pick, references=toolbox.references(), trainer=trainer, decoder=decoder
+    )
     toolbox.register("job", decoder)
     toolbox.register("model", _train_model, trainer, decoder)
     return toolbox
@@ -93,8 +97,22 @@ def _individual(make_bits: Callable[[], np.ndarray]) -> Chromosome:
     return Chromosome(make_bits(), CompactFitness.weights)
 
 
+def _individuals(rows: list[np.ndarray]) -> list[Chromosome]:
+    return [Chromosome(bits, CompactFitness.weights) for bits in rows]
+
+
 def _population(toolbox: base.Toolbox, n: int) -> list[Chromosome]:
-    return [toolbox.individual() if k else toolbox.reference() for k in range(n)]
+    first = toolbox.references()[:n]
+    return first + [toolbox.individual() for _ in range(n - len(first))]
+
+
+def _related(data: Dataset, merit: np.ndarray) -> int:
+    """How many features differ between the classes at p < 0.01, by analysis of variance."""
+    from scipy import special
+
+    classes = len(np.unique(data.codes))
+    between, within = max(classes - 1, 1), max(len(data) - classes, 1)
+    return int((special.fdtrc(between, within, merit * within / between) < 0.01).sum())
 
 
 def _repair(features: slice, bounds: Any, individual: Any) -> Any:

@@ -71,11 +71,19 @@ class Space:
         }
         return NetworkLayout(dense.widths, choices)
 
-    def reference(self, layout: NetworkLayout, merit: np.ndarray) -> np.ndarray:
-        """The bits of a sound first guess: all features, half of the units, the whole budget."""
+    def references(
+        self, layout: NetworkLayout, merit: np.ndarray, related: int
+    ) -> list[np.ndarray]:
+        """The bits of sound first guesses, with half of the units and the whole budget.
+
+        The first has all features. If at most half are `related` to the label, a second has those.
+        """
         middles = {name: (len(values) - 1) // 2 for name, values in layout.choices.items()}
         genes = middles | {"connections": len(layout.choices["connections"]) - 1}
-        return self._bits(layout, merit, len(merit), 0.5, [], genes)
+        counts = [len(merit)]
+        if self.search != "structure" and 0 < 2 * related <= len(merit):
+            counts.append(related)
+        return [self._bits(layout, merit, count, 0.5, [], genes) for count in counts]
 
     def draw(
         self, layout: NetworkLayout, merit: np.ndarray, rng: np.random.Generator

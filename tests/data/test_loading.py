@@ -51,6 +51,7 @@ SAVED_FORMS = {
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
     "letter case": CLEAN.replace("status", "STATUS").replace("p2,0.5,mild", "P2,0.5,Mild"),
     "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "invisible differences": CLEAN.replace("ö", "o\u0308").replace("p2,0.5", "p2\u200b,0.5"),
     "missing marker": CLEAN.replace("severe,\n", "severe,NA\n"),
 }
 
@@ -104,6 +105,7 @@ def test_workbooks_and_dataframes(read, tmp_path):
         (CLEAN.replace("severe", "mild"), {}, "only one class"),
         (CLEAN.replace("p2", "p1"), {}, "only one participant"),
         ("subject;status;x\na;u;1,234\nb;v;2,500\n", {}, "--decimal"),
+        ("subject;status;x\na;u;1.200\nb;v;15\n", {}, "--decimal"),
         ("1,0,0.5\n2,1,0.7\n3,1,0.1\n", {"label": "1", "group": "0"}, "--no-header"),
     ],
 )
@@ -119,6 +121,13 @@ def test_options_settle_what_is_ambiguous(read):
     data = read(content, decimal=".", keep_case=True)
     assert data.X.tolist() == [[1234], [2500]]
     assert data.classes.tolist() == ["Aa", "aa"]
+
+
+def test_a_true_number_is_never_read_as_thousands():
+    frame = pd.DataFrame({"subject": [1, 2], "status": [0, 1], "x": [1.234, 2.5e-10]})
+    assert load(frame, **OPTIONS).X.tolist() == [[1.234], [2.5e-10]]
+    with pytest.raises(InputError, match="column 'x'"):
+        load(frame.assign(x=1.234, y="1,5", z="2,5"), **OPTIONS)
 
 
 def test_no_header_keeps_a_first_row_that_is_mostly_gaps(read):

@@ -4,16 +4,17 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from deap import algorithms, tools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deap_depnet import Chromosome, compact_toolbox, evolve, synthetic_study
+from deap_depnet import Chromosome, Dataset, compact_toolbox, evolve, synthetic_study
 from deap_depnet import operators as ops
 from deap_depnet.evaluation import CompactSearch, Pipeline
 from deap_depnet.genome.network import NetworkLayout, read_gray, write_gray
 from deap_depnet.search import Space
-from deap_depnet.search.picking import smallest_good
+from deap_depnet.search.picking import smallest_good, standard_errors
 from deap_depnet.training import Trainer
 from tests.evaluation.test_protocols import fitted_parts, with_first_participant_replaced
 from tests.training.test_conformance import assert_conforms
@@ -28,7 +29,7 @@ def test_gray_codes():
 
 def test_a_chromosome_decodes_segment_by_segment(small):
     toolbox = compact_toolbox(small, SMALL)
-    segments = toolbox.decode(toolbox.reference())
+    segments = toolbox.decode(toolbox.references()[0])
     segments["features"][2:] = False
     segments["units1"][:] = np.arange(8) > 5
     segments["units2"][:] = False
@@ -106,14 +107,30 @@ def test_the_smallest_of_the_good_is_the_challenger():
     assert smallest_good(front, 0) is front[0]
 
 
-def test_clear_evidence_wins_and_finds_the_planted_features():
-    data = synthetic_study()
+@pytest.mark.parametrize("signal", [1, 2])
+def test_the_planted_features_are_found(signal):
+    data = synthetic_study(signal=signal)
     toolbox = compact_toolbox(data)
-    population = evolve(toolbox, 16, 6).population
-    assert toolbox.pick(population, evidence=math.inf) == toolbox.reference()
-    chosen = set(toolbox.model(toolbox.pick(population)).feature_names)
-    assert sum(bool(chosen & {f"informative_{k}", f"redundant_{k}"}) for k in range(8)) >= 7
-    assert len(chosen & set(data.feature_sets["noise"])) <= 7
+    chosen = set(toolbox.model(toolbox.pick(evolve(toolbox, 16, 2).population)).feature_names)
+    assert all(chosen & {f"informative_{k}", f"redundant_{k}"} for k in range(8))
+    assert len(chosen & set(data.feature_sets["noise"])) <= 6
+
+
+def test_the_search_finds_a_signal_that_no_single_feature_shows(rng):
+    X = rng.normal(size=(240, 12))
+    data = Dataset(X, X[:, 3] * X[:, 7] > 0, np.arange(240) % 8)
+    toolbox = compact_toolbox(data, Space(hidden=(20, 10), max_connections=100), epochs=150)
+    population = evolve(toolbox, 16, 25).population
+    picked = toolbox.pick(population)
+    assert picked not in toolbox.references()
+    assert {"x3", "x7"} <= set(toolbox.model(picked).feature_names)
+    assert toolbox.pick(population, evidence=math.inf) in toolbox.references()
+
+
+def test_standard_errors_count_participants(rng):
+    gains = rng.normal(0.3, 1, 9)
+    expected = scipy.stats.ttest_1samp(gains, 0).statistic
+    assert standard_errors(gains.repeat(20), np.arange(9).repeat(20)) == pytest.approx(expected)
 
 
 def test_the_compact_search_never_sees_the_held_out_participant(small):
