@@ -140,7 +140,7 @@ def main(
     identity = {name: table.digest() for name, table in tables.items()}
     identity_of_run = {"data": identity, "seed": seed, "quick": quick, "selectors": selectors}
     with experiment.experiment_runner(out, identity_of_run, threads) as runner:
-        checks = sanity_checks(settings, seeds, 2 if quick else 10, runner)
+        checks = sanity_checks(settings, seeds, 2 if quick else 20, runner)
         found = {}
         for name, table in tables.items():
             runs = []

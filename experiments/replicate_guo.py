@@ -151,6 +151,7 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
         "It beats a random mask of the same density": gain("NN2_loss", "random mask"),
         "It converges sooner than NN2 at the paper's lr of 1e-5": sooner_than("NN2"),
         "It converges sooner than NN2 at the same lr": sooner_than("NN2 (lr 1e-3)"),
+        "It converges sooner than the dense 100-50 network": sooner_than("dense 100-50"),
         "Inverse loss beats accuracy as a fitness": gain("NN2_loss", "NN2_acc"),
     }
 

@@ -139,7 +139,7 @@ class CompactSearch:
     crossover_rate: float = 0.5
     mutation_scale: float = 1.0
     tolerance: float = 0.02
-    evidence: float = 2.0
+    evidence: float = 3.0
     space: Space = Space()
 
     def __post_init__(self) -> None:

@@ -28,14 +28,15 @@ def pick(
     trainer: Trainer,
     decoder: NetworkDecoder,
     tolerance: float = 0.02,
-    evidence: float = 2.0,
+    evidence: float = 3.0,
 ) -> Any:
     """`smallest_good`, if it beats the references by `evidence` standard errors; else a reference.
 
     With a few dozen participants, most of what separates the best individuals is luck, and
     following it costs accuracy. The challenger was chosen for doing well on the search's folds and
     initial weights, so the comparison draws others. Of the references, the last that is no worse
-    than the first stands. An `evidence` of minus infinity always follows the search.
+    than the first stands. The default `evidence` allows for the challenger being the best of about
+    a hundred; minus infinity always follows the search.
     """
     challenger = smallest_good(individuals, tolerance)
     seed = trainer.seed + 1
