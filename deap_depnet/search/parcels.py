@@ -12,6 +12,7 @@ Content = TypeVar("Content")
 
 # Smaller parcels travel with every task. Sharing a larger one once costs 0.1 s and then pays.
 _SHARE_BYTES = 1_000_000
+_FETCH_SECONDS = 120
 _MOST_OPEN = 4
 _opened: OrderedDict[str, Any] = OrderedDict()
 _shared: set[str] = set()
@@ -71,7 +72,7 @@ class Parcel(Generic[Content]):
 def _fetch(digest: str) -> bytes:
     from scoop import shared
 
-    content = shared.getConst(digest, timeout=scoop_map.STALL_SECONDS)
+    content = shared.getConst(digest, timeout=_FETCH_SECONDS)
     if content is None:
         raise InputError("the data never reached a SCOOP worker; run the command again to resume")
     return content

@@ -13,8 +13,7 @@ from typing import Any
 
 import scoop
 
-# SCOOP needs up to 60 seconds to notice a lost task and send it again.
-STALL_SECONDS = float(os.environ.get("DEPNET_STALL_SECONDS", 90))
+STALL_SECONDS = float(os.environ.get("DEPNET_STALL_SECONDS", 20))
 
 
 class _Activity:
@@ -74,17 +73,36 @@ def _run_task(function: Callable[[Any], Any], item: Any) -> tuple[Any, Exception
         _Activity.in_task = False
 
 
+def _broker_answers(seconds: float) -> bool:
+    """Ask after a task that does not exist. A crashed broker keeps its port open, but is silent."""
+    import zmq
+    from scoop.broker.brokerzmq import STATUS_REQ
+
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.linger, socket.ipv6 = 0, True
+        socket.connect(f"tcp://{scoop.BROKER.hostname}:{scoop.BROKER.task_port}")
+        socket.send_multipart([STATUS_REQ, b""])
+        return bool(socket.poll(int(1000 * seconds)))
+
+
 @contextmanager
 def watchdog() -> Iterator[None]:
-    """End the process if SCOOP leaves it waiting. With a dead broker it would wait for ever."""
+    """End the process if it waits on a dead broker, as it would for ever.
+
+    Silence alone proves nothing: a task may be slow, and a live broker resends a lost one.
+    """
     finished = threading.Event()
 
     def watch() -> None:
-        while not finished.wait(min(STALL_SECONDS / 4, 1)):
-            if not _Activity.in_task and time.monotonic() - _Activity.last_seen > STALL_SECONDS:
+        while not finished.wait(1):
+            if _Activity.in_task or time.monotonic() - _Activity.last_seen < STALL_SECONDS / 4:
+                continue
+            if _broker_answers(STALL_SECONDS * 3 / 4):
+                _Activity.last_seen = time.monotonic()
+            elif not finished.is_set():
                 print(
-                    f"Error: nothing has come from SCOOP for {STALL_SECONDS:g} seconds, so a "
-                    "worker or the broker has died. Run the same command again to resume.",
+                    "Error: SCOOP's broker has died, perhaps because a worker did. "
+                    "Run the same command again to resume.",
                     file=sys.stderr,
                     flush=True,
                 )

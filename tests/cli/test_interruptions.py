@@ -20,6 +20,36 @@ tasks.SLICE_SECONDS = 0.02
 if __name__ == "__main__":
     main()
 """
+WAITING = """
+import os, time
+from scoop import futures
+from deap_depnet.cli.main import main
+
+def process_id(_):
+    time.sleep(0.05)
+    return os.getpid()
+
+if __name__ == "__main__":
+    while len(set(futures.map(process_id, range(8)))) < 2:
+        pass
+    print("both are idle", flush=True)
+    time.sleep(1)
+    main()
+"""
+FATAL = """
+import os, scoop
+from deap_depnet.cli.main import main
+from deap_depnet.search import tasks
+
+def die(*_):
+    open("killed", "w").close()
+    os.kill(os.getpid(), 9)
+
+if __name__ == "__main__":
+    main()
+elif not scoop.IS_ORIGIN:
+    tasks.Journal.advance = die
+"""
 FILES = ("result.json", "report.html", "model/model.safetensors", "model/model.json")
 
 
@@ -124,16 +154,23 @@ def test_a_default_run_opens_no_socket(tmp_path):
     assert not any("socket" in target for target in targets)
 
 
-@pytest.mark.parametrize("victim", ["busy worker", "idle worker", "broker"])
-def test_a_death_under_scoop_ends_in_the_result_or_in_a_message(job, tmp_path, victim):
-    with started(*job.command, tmp_path, scoop=2, env={"DEPNET_STALL_SECONDS": "6"}) as process:
-        if victim == "idle worker":
-            # The final model is one task, which the origin runs while the other worker waits.
-            assert any("final model" in line for line in process.stdout)
-        else:
-            wait_for(lambda: len(list(tmp_path.glob("checkpoints/*.zip"))) == 5)
-        # The broker is a thread of the launcher.
+@pytest.mark.parametrize("victim", ["idle worker", "broker"])
+def test_a_dead_broker_ends_the_run_with_a_message_and_it_resumes(job, tmp_path, victim):
+    (script := tmp_path / "waiting.py").write_text(WAITING)
+    command = [script, *job.command[1:], tmp_path / "out"]
+    with started(*command, scoop=2, env={"DEPNET_STALL_SECONDS": "2"}) as process:
+        assert any("both are idle" in line for line in process.stdout)
+        # The broker is a thread of the launcher. It also dies when it writes to a dead worker.
         os.kill(process.pid if victim == "broker" else scoop_worker(process.pid), signal.SIGKILL)
-        output = process.communicate(timeout=200)[0]
-    assert "Finished. The results" in output or "has died. Run the same command again" in output
-    job.assert_resumes(tmp_path)
+        assert any("broker has died" in line for line in process.stdout)
+        wait_for(
+            lambda: not any("--origin" in line for line in group_members(process.pid).values())
+        )
+    job.assert_resumes(tmp_path / "out")
+
+
+def test_a_worker_killed_in_a_task_changes_nothing(job, tmp_path):
+    (script := tmp_path / "fatal.py").write_text(FATAL)
+    run_python(script, *job.command[1:], tmp_path / "out", scoop=2, cwd=tmp_path)
+    assert (tmp_path / "killed").exists()
+    job.assert_same(tmp_path / "out")

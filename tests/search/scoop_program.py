@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import scoop
 from deap import algorithms, tools
 from scoop import futures
 
@@ -19,6 +20,11 @@ def broken_fitness(individual):
 def process_id(_):
     time.sleep(0.1)
     return os.getpid()
+
+
+def slow_away_from_the_origin(individual):
+    time.sleep(0.1 if scoop.IS_ORIGIN else 1.8)
+    return sum(individual)
 
 
 def searches(map_function=None):
@@ -44,4 +50,6 @@ if __name__ == "__main__":
         evolve(feature_toolbox(synthetic_study(), broken_fitness), 8, 1)
     except ZeroDivisionError as error:
         found["traceback"] = error.__notes__[0]
+    slow = feature_toolbox(synthetic_study(), slow_away_from_the_origin)
+    found["slow tasks finished"] = len(slow.map(slow.evaluate, slow.population(n=8)))
     Path(sys.argv[1]).write_text(json.dumps(found))
