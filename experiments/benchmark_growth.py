@@ -96,6 +96,12 @@ def overheads(folder: Path, quick: bool) -> dict[str, str]:
     found["A fold's journal"] = f"{np.mean(metered.sizes) / 1000:.0f} kB on average"
     found["The table, sent with each task"] = f"{len(pickle.dumps(data)) / 1000:.0f} kB"
 
+    script, size = str(Path(__file__).with_name("time_tasks.py")), str(int(np.mean(metered.sizes)))
+    if not quick:
+        launcher = [sys.executable, "-m", "scoop", "-n", "2", script, size]
+        output = subprocess.run(launcher, capture_output=True, text=True, check=True).stdout
+        found["An empty task of that size under SCOOP, saved"] = output.splitlines()[-1]
+
     def until(line: str, *arguments: str) -> str:
         command, started = [sys.executable, "-m", "deap_depnet", *arguments], time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:

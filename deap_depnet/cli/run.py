@@ -65,6 +65,10 @@ def _run(
 ) -> None:
     say(f"Data: {data.summary()}.")
     check_analysable(data)
+    if settings.device != "cpu":
+        from deap_depnet.training.torch_engine import usable_device
+
+        usable_device(settings.device)
     tables = as_tables(settings)
     if settings.preset == "compact":
         del tables["papers"]

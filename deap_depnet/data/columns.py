@@ -81,13 +81,14 @@ def participant_values(
 def label_values(sheet: Sheet, column: int, keep_case: bool) -> np.ndarray:
     cells = _filled_cells(sheet, column, "label")
     spellings: dict[str, set[str]] = {}
-    for cell in set(cells):
+    counts = Counter(cells)
+    for cell in counts:
         spellings.setdefault(name_key(cell), set()).add(cell)
     for variants in spellings.values():
         # Mild and MILD are surely one label, but the genotypes Aa and aa are not.
         usual = all(
             len(text) > 2 and text in (text.lower(), text.upper(), text.title(), text.capitalize())
-            for text in sorted(variants, key=cells.count)[:-1]
+            for text in sorted(variants, key=lambda text: (counts[text], text))[:-1]
         )
         if not usual and not keep_case:
             raise InputError(

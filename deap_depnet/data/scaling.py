@@ -66,8 +66,8 @@ def prepare(X: np.ndarray, groups: np.ndarray | None, method: str) -> np.ndarray
     if groups is None:
         raise InputError("scaling by participant needs each row's participant: pass groups")
     scaled = np.empty_like(X, dtype=np.float64)
-    for participant in np.unique(groups):
-        rows = groups == participant
+    sizes = np.unique(groups, return_counts=True)[1]
+    for rows in np.split(np.argsort(groups, kind="stable"), sizes.cumsum()[:-1]):
         mean, spread = _moments(X[rows])
         scaled[rows] = (X[rows] - mean) * _reciprocal(spread)
     return scaled

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 import zipfile
 from collections import Counter
@@ -162,7 +163,7 @@ def _text_cells(path: Path, encoding: str) -> tuple[Iterable[list[str]], str]:
 
 def _regularity(lines: list[str], separator: str) -> tuple[bool, int]:
     """Whether most lines split into one same number of cells, and how many lines do."""
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = (re.sub('"[^"]*"', "x", line).split(separator.strip(" ") or None) for line in lines)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     agreeing = max(widths.values(), default=0)
     # Spaces also occur in titles and after commas, so they serve only where nothing else does.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,8 +55,10 @@ class Analysis:
         hidden = self.settings.compact.space.hidden
         return Architecture(self.data.X.shape[1], hidden, len(self.data.classes)).connections
 
-    def gain_over(self, baseline: str) -> Estimate:
-        return compare(self.evolved, self.baselines[baseline])
+    @cached_property
+    def gains(self) -> dict[str, Estimate]:
+        """Over each baseline."""
+        return {name: compare(self.evolved, other) for name, other in self.baselines.items()}
 
     def fold_means(self, name: str) -> dict[str, float]:
         """Each feature's mean over the outer folds of "used" or "importance"."""
@@ -64,7 +67,7 @@ class Analysis:
 
     def summary(self) -> dict[str, Any]:
         """The content of `result.json`. Accuracies are fractions."""
-        evolved, gains = self.evolved, {name: self.gain_over(name) for name in self.baselines}
+        evolved, gains = self.evolved, self.gains
         return {
             "accuracy": evolved.accuracy,
             "interval": evolved.estimate[1:],

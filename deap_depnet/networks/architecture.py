@@ -11,7 +11,7 @@ import numpy as np
 from deap_depnet.errors import InputError, require_choice, require_count
 
 ACTIVATIONS = ("relu", "sigmoid", "tanh")
-MAX_CONNECTIONS = 5_000_000
+MAX_CONNECTIONS = 50_000_000
 
 
 @dataclass(frozen=True, init=False)

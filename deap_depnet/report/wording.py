@@ -23,7 +23,7 @@ def points(gain: Estimate) -> str:
 
 def headline(analysis: Analysis) -> str:
     """Bad news comes first."""
-    gain = analysis.gain_over(DENSE)
+    gain = analysis.gains[DENSE]
     if not analysis.above_chance:
         if analysis.evolved.estimate.high < analysis.evolved.chance:
             return "The result is worse than always guessing the largest class."
@@ -37,7 +37,7 @@ def headline(analysis: Analysis) -> str:
 
 def verdict(analysis: Analysis) -> list[str]:
     value, low, high = analysis.evolved.estimate
-    model, gain = analysis.model, analysis.gain_over(DENSE)
+    model, gain = analysis.model, analysis.gains[DENSE]
     sentences = [
         f"Accuracy on participants that nothing was fitted to: {value:.1%} (95% interval "
         f"{low:.1%} to {high:.1%}). Chance, which is always guessing the largest class, "
@@ -47,8 +47,8 @@ def verdict(analysis: Analysis) -> list[str]:
         f"The final model keeps {len(model.feature_names):,} of {analysis.data.X.shape[1]:,} "
         f"features and {model.connections:,} of {analysis.dense_connections:,} connections.",
     ]
-    for name in analysis.baselines:
-        if name != DENSE and (gain := analysis.gain_over(name)).high < 0:
+    for name, gain in analysis.gains.items():
+        if name != DENSE and gain.high < 0:
             sentences.append(f"{name.capitalize()} did better: the difference is {points(gain)}.")
     if analysis.shuffled:
         sentences.append(

@@ -72,14 +72,17 @@ class Evaluator:
         return self.evaluate([individual])[0]
 
     def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
-        """Like the built-in map. Any function is spread; this evaluator is batched as well."""
+        """Like the built-in map, but spread, and batched if the function is this evaluator.
+
+        Another function may not be thread-safe, so it gets threads only if a number was given.
+        """
         if unwrap(function) is self:
             return self.evaluate(*iterables)
         calls = list(zip(*iterables, strict=False))
         if scoop_map.launched_workers() and not _can_be_pickled(function):
             warnings.warn(f"{function} cannot be pickled, so it runs on one worker", stacklevel=2)
             return [function(*call) for call in calls]
-        return list(spread(partial(_call, function), calls, self.threads))
+        return list(spread(partial(_call, function), calls, self.threads or 1))
 
     def evaluate(
         self, individuals: Iterable[Any], map_chunks: Callable[..., Iterable[Any]] | None = None

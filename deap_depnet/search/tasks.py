@@ -35,14 +35,16 @@ class Journal:
         self.deadline = time.monotonic() + seconds
         self.fraction = 0.0
         self._advanced = False
+        self._step = ""
 
     def step(self, name: str, compute: Callable[[], Any]) -> Any:
         """What `compute` returned, now or in an earlier slice. It must fit in a checkpoint."""
         if name not in self.entries:
             if self._advanced and time.monotonic() > self.deadline:
                 raise _Pause
+            self._step = name
             self.entries[name] = compute()
-            self.entries.pop("search", None)
+            self.entries.pop(f"search in {name}", None)
             self._advanced = True
         return self.entries[name]
 
@@ -53,13 +55,13 @@ class Journal:
     # These three make it a `Saver`, for one call of `evolve` inside each step.
 
     def load(self) -> State | None:
-        return self.entries.get("search")
+        return self.entries.get(f"search in {self._step}")
 
     def due(self, finished: bool) -> bool:
         return not finished and time.monotonic() > self.deadline
 
     def save(self, state: State) -> None:
-        self.entries["search"] = state
+        self.entries[f"search in {self._step}"] = state
         raise _Pause
 
 

@@ -1,7 +1,8 @@
 """The PyTorch engine: many networks on many folds at once, with autograd and `torch.optim.Adam`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,14 @@ from deap_depnet.training.splits import Split
 
 # Asking whether every network has stopped makes the host wait for the device, so ask rarely.
 _EPOCHS_BETWEEN_LOOKS = 50
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"the device {name!r} cannot be used: {reason}") from None
 
 
 class _Rows(NamedTuple):
@@ -43,11 +52,7 @@ class TorchEngine:
     """Jobs with the same architecture and settings train together, in chunks that fit memory."""
 
     def __init__(self, splits: Sequence[Split], device: str = "cpu") -> None:
-        try:
-            self.device = torch.empty(0, device=device).device
-        except (RuntimeError, AssertionError) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"the device {device!r} cannot be used: {reason}") from None
+        self.device = usable_device(device)
         self.splits = splits
         self._train_rows = {
             balance: self._pad([(s.train_x, s.train_y, s.row_weights(balance)) for s in splits])
@@ -75,7 +80,7 @@ class TorchEngine:
             size = self._chunk_size(architecture)
             for start in range(0, len(indices), size):
                 chunk = indices[start : start + size]
-                with torch.enable_grad():
+                with torch.enable_grad(), _one_thread():
                     trained = self._train([jobs[index] for index in chunk], parameters, curves)
                 done.update(zip(chunk, trained, strict=True))
         return [done[index] for index in range(len(jobs))]
@@ -189,6 +194,17 @@ class _Stopper:
             if epoch % training.check_every == 0:
                 self.running &= accuracy - self.last_accuracy > training.min_gain + 1e-9
                 self.last_accuracy = accuracy
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Cores are shared out among jobs, and rounding would change with the number of threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _dropout(architecture: Architecture, training: Training, epoch: int) -> Any:

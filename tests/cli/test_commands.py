@@ -133,6 +133,7 @@ def test_search_options(table, tmp_path, options, holds):
         ("[compact.space]\ndropouts = [2]", "dropout must be a number from 0"),
         ("[compact.space]\nhidden = [0]", "width"),
         ("[papers.structure]\nfitness = 'f1'", "fitness must be one of"),
+        ("device = 'abacus'", "the device 'abacus' cannot be used"),
         ("compact = 3", r"must be a \[table\]"),
         ("seed = ", "not valid TOML"),
         ("version = 2", "format version 2"),

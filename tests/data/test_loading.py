@@ -130,6 +130,21 @@ def test_a_true_number_is_never_read_as_thousands():
         load(frame.assign(x=1.234, y="1,5", z="2,5"), **OPTIONS)
 
 
+def test_very_wide_tables_load_and_wider_ones_are_refused(read):
+    def table(features):
+        names = [f"a_rather_long_feature_name_{k}" for k in range(features)]
+        rows = [
+            ["subject", "status", *names],
+            ["a", "u"] + ["1"] * features,
+            ["b", "v"] + ["2"] * features,
+        ]
+        return "\n".join(map(",".join, rows))
+
+    assert read(table(5000)).X.shape == (2, 5000)
+    with pytest.raises(InputError, match="limit of 5,000 features"):
+        read(table(6000))
+
+
 def test_no_header_keeps_a_first_row_that_is_mostly_gaps(read):
     content = "a_1,0.,,,,7\na_2,1.,1,2,3,4\nb_1,1.0,5,6,7,8\n"
     data = read(content, header=False, label="1", group="0", group_pattern="(.*)_", drop=["3"])

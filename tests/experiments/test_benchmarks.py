@@ -18,6 +18,11 @@ def test_ga_settings(tmp_path):
     assert len({tuple(seeds) for seeds in scores.values()}) > 5
 
 
+def test_growth(tmp_path):
+    run_python(EXPERIMENTS / "benchmark_growth.py", "--quick", "--out", tmp_path)
+    assert [row[0] for row in read_result(tmp_path)["growth"]][::6] == ["load", "predict"]
+
+
 def test_speed_peers_do_the_same_work_as_we_do(tmp_path):
     for peer in ("jax", "sklearn_genetic"):
         pytest.importorskip(peer, reason="the bench extra is not installed")

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from deap_depnet.networks import ACTIVATIONS, Architecture
-from deap_depnet.training import Job, Split, Training, fold_losses, make_engine
+from deap_depnet.training import Job, Split, Training, engines, fold_losses, make_engine
+from deap_depnet.training.torch_engine import TorchEngine
 from tests.training.reference import train_plainly
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -132,6 +133,31 @@ def test_a_result_does_not_depend_on_the_other_jobs(engine):
     wild = replace(job, mask=None, training=Training(learning_rate=1e30, epochs=9))
     (alone,) = engine(splits).train([job])
     np.testing.assert_array_equal(engine(splits).train([wild, job, wild])[1].logits, alone.logits)
+
+
+@pytest.mark.parametrize("stopping", ["never", "validation_loss"])
+def test_the_batches_meant_for_a_gpu_agree_with_the_kernel(monkeypatch, rng, stopping):
+    monkeypatch.setattr(TorchEngine, "_chunk_size", lambda *_: 3)
+    job, splits = random_case(9, dropout=0.2, stopping=stopping, patience=1)
+    masks = rng.random((5, job.architecture.connections)) < 0.5
+    jobs = [replace(job, mask=mask) for mask in masks] + [replace(job, mask=masks[:3])]
+    batched, single = (make_engine(splits, name).train(jobs) for name in ("torch", "numba"))
+    for ours, theirs in zip(batched, single, strict=True):
+        assert fold_losses(ours.logits, splits) == pytest.approx(
+            fold_losses(theirs.logits, splits), abs=1e-5
+        )
+
+
+def test_a_huge_network_goes_to_pytorch_unasked(monkeypatch, rng):
+    monkeypatch.setattr(engines, "MOST_KERNEL_CONNECTIONS", 300)
+    splits = random_splits(rng, 9, 3, [(50, 50)])
+    jobs = [Job(Architecture(9, (width,), 3), Training()) for width in (26, 25)]
+    auto, by_torch, by_kernel = (
+        [trained.logits.tobytes() for trained in make_engine(splits, name).train(jobs)]
+        for name in ("auto", "torch", "numba")
+    )
+    assert auto == [by_torch[0], by_kernel[1]]
+    assert auto not in (by_torch, by_kernel)
 
 
 def test_training_with_nothing_held_out(engine, rng):

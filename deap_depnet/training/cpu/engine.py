@@ -54,9 +54,14 @@ def _settings(training: Training) -> _Settings:
     )
 
 
-@lru_cache(maxsize=64)
-def _scratch(architecture: Architecture, thread: int) -> tuple[Wiring, Adam, Workspace]:
-    """Memory that one thread reuses: fresh pages would cost as much as a sparse network."""
+class _ThreadMemory(threading.local):
+    """Each thread reuses its last arrays: fresh pages would cost as much as a sparse network."""
+
+    def __init__(self) -> None:
+        self.scratch = lru_cache(maxsize=1)(_scratch)
+
+
+def _scratch(architecture: Architecture) -> tuple[Wiring, Adam, Workspace]:
     blueprint = make_blueprint(architecture)
     size = len(blueprint.table) + LANES
     values, deltas = (aligned_zeros(blueprint.lines * STRIDE) for _ in range(2))
@@ -72,12 +77,16 @@ def _scratch(architecture: Architecture, thread: int) -> tuple[Wiring, Adam, Wor
     return empty_wiring(blueprint), Adam(*(aligned_zeros(size) for _ in Adam._fields)), space
 
 
+_memory = _ThreadMemory()
+
+
 class CpuEngine:
     """Trains one job at a time with the GIL released, so threads scale."""
 
     def __init__(self, splits: Sequence[Split]) -> None:
         self.splits = splits
         self._blocks = make_blocks(splits)
+        self._classes = self._blocks.labels.max() + 1
         self._held_rows = sum(len(split.held_y) for split in splits)
 
     def train(
@@ -97,7 +106,8 @@ class CpuEngine:
         starts = job.starting_parameters()
         kept = job.kept()
         # The kernel checks no bounds.
-        if architecture.inputs != self._blocks.inputs or {len(starts), len(kept)} - {1, count}:
+        fits = architecture.inputs == self._blocks.inputs and architecture.outputs >= self._classes
+        if not fits or {len(starts), len(kept)} - {1, count}:
             raise ValueError(
                 "the job's architecture, masks or starting parameters do not fit the splits"
             )
@@ -110,7 +120,7 @@ class CpuEngine:
         )
         call_kernel(
             make_blueprint(architecture),
-            *_scratch(architecture, threading.get_ident()),
+            *_memory.scratch(architecture),
             self._blocks,
             _settings(job.training),
             np.hstack([kept, np.zeros((len(kept), 1), dtype=bool)]),
