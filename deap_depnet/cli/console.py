@@ -88,8 +88,6 @@ def run_program(program: Callable[[], object]) -> None:
         status = 1
     except AlreadyFinished as notice:
         say(str(notice))
-    except _Interrupted:
-        status = 130
     except SystemExit as exit_request:
         status = exit_request.code
     # SCOOP prints a traceback for any exit, and then exits with 0 itself.
@@ -97,13 +95,10 @@ def run_program(program: Callable[[], object]) -> None:
         raise SystemExit(status)
 
 
-class _Interrupted(BaseException):
-    """Typer would turn a KeyboardInterrupt into a bare exit."""
-
-
 def _interrupt(*_: object) -> None:
-    print("\nInterrupted. Run the same command again to resume.", file=sys.stderr, flush=True)
-    if scoop.IS_RUNNING:
-        # The launcher is already ending the broker, and checkpoints are always whole.
-        os._exit(130)
-    raise _Interrupted
+    """Leave at once. Saved files are always whole, and a thread may be compiling for seconds."""
+    if sys.stdout.isatty():
+        print("\x1b[?25h", end="", file=sys.__stdout__, flush=True)  # the bar hid the cursor
+    message = "\nInterrupted. Run the same command again to resume."
+    print(message, file=sys.__stderr__, flush=True)
+    os._exit(130)

@@ -100,9 +100,13 @@ class TorchEngine:
         architecture, training = jobs[0].architecture, jobs[0].training
         train, held = self._train_rows[training.balance_classes], self._held_rows
         batch = (len(jobs), len(self.splits))
+        seeded = all(job.start is None for job in jobs)  # then one copy serves them all
         kept, starts = (
-            torch.from_numpy(np.stack(np.broadcast_arrays(*map(rows, jobs)))).to(self.device)
-            for rows in (Job.kept, Job.starting_parameters)
+            torch.from_numpy(np.stack(np.broadcast_arrays(*rows))).to(self.device)
+            for rows in (
+                map(Job.kept, jobs),
+                map(Job.starting_parameters, jobs[:1] if seeded else jobs),
+            )
         )
         start = (starts * kept).expand(*batch, -1)
         masks = architecture.matrices(kept)
