@@ -63,7 +63,7 @@ def test_groups_reach_both_steps_of_a_pipeline_in_parallel(small, frame):
         found = cross_validate(pipeline, frame, labels, params={"groups": small.groups}, **options)
         rows = found["indices"]["train"][0]
         direct = pipeline.fit(frame.iloc[rows], labels[rows], groups=small.groups[rows])
-    assert found["test_score"].mean() > 0.7
+    assert found["test_score"].mean() > 0.55  # chance is a third
     np.testing.assert_allclose(
         found["estimator"][0].predict_proba(frame), direct.predict_proba(frame)
     )

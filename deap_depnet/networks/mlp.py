@@ -140,7 +140,8 @@ class MaskedMLP(nn.Module):
             if missing := [name for name in self.feature_names if name not in X.columns]:
                 raise InputError(f"the model needs the columns {listing(missing)}")
             X = X[self.feature_names]
-        rows = np.array(X, dtype=np.float64)
+        # A DataFrame lies column by column, and the product would then round differently.
+        rows = np.array(X, dtype=np.float64, order="C")
         if rows.ndim != 2 or rows.shape[1] != self.architecture.inputs:
             raise InputError(
                 f"the model takes rows of {self.architecture.inputs} features, "
