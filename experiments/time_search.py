@@ -23,8 +23,9 @@ def peak_gflops() -> float:
 
     @numba.njit
     def spin(values: Any, weights: Any, sources: Any, repeats: int) -> None:
+        units, last = np.arange(1, BUNDLE + 1, dtype=np.int32) * np.int32(STRIDE), len(sources)
         for _ in range(repeats):
-            weighted_sums(values, 0, TILE_VECTORS, STRIDE, weights, sources, 0, len(sources))
+            weighted_sums(values, 0, TILE_VECTORS, units, 0, weights, sources, 0, last, False)
 
     entries, repeats = 512, 20_000
     arrays = aligned_zeros(8 * STRIDE), aligned_zeros(entries * BUNDLE), np.zeros(entries, np.int32)

@@ -58,14 +58,11 @@ class Chromosome:
 
     def copy(self) -> "Chromosome":
         clone = object.__new__(type(self))
-        for name, value in vars(self).items():
-            if name == "bits":
-                value = value.copy()
-            elif name == "fitness":
-                value = value.__deepcopy__({})
-            elif not hasattr(value, "_fields"):  # named tuples of numbers need no copy
-                value = copy.deepcopy(value)
-            setattr(clone, name, value)
+        clone.bits, clone.fitness = self.bits.copy(), self.fitness.__deepcopy__({})
+        for name, value in self.__dict__.items():
+            if name not in ("bits", "fitness"):
+                # Named tuples of numbers need no copy.
+                setattr(clone, name, value if hasattr(value, "_fields") else copy.deepcopy(value))
         return clone
 
     __copy__ = copy

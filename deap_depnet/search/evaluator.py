@@ -6,7 +6,7 @@ import pickle
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -88,13 +88,13 @@ class Evaluator:
         self, individuals: Iterable[Any], map_chunks: Callable[..., Iterable[Any]] | None = None
     ) -> list[Values]:
         """Score what the cache lacks, each once. `map_chunks` replaces our way of spreading."""
-        rows = [bits_of(individual) for individual in individuals]
-        for length in {len(row) for row in rows} - {self.length}:
+        rows = list(map(bits_of, individuals))
+        for length in set(map(len, rows)) - {self.length}:
             raise InputError(f"this search has chromosomes of {self.length} bits, not {length}")
         if not rows:
             return []
         packed = np.packbits(np.array(rows), axis=1)
-        keys = [hashlib.blake2b(row, digest_size=_KEY_BYTES).digest() for row in packed]
+        keys = [hashlib.blake2b(row, digest_size=_KEY_BYTES).digest() for row in _as_bytes(packed)]
         with self._lock:
             known = {key: self._cache[key] for key in keys if key in self._cache}
         new = {key: row for row, key in enumerate(keys) if key not in known}
@@ -141,7 +141,7 @@ class Evaluator:
 
     def restore(self, state: dict[str, Any]) -> None:
         self.evaluations = state["evaluations"]
-        keys: Sequence[bytes] = state["keys"].view(f"V{_KEY_BYTES}").ravel().tolist()
+        keys = _as_bytes(state["keys"])
         self._cache = OrderedDict(zip(keys, map(tuple, state["values"].tolist()), strict=True))
 
 
@@ -150,6 +150,10 @@ def unwrap(function: Any) -> Any:
     while isinstance(function, partial) and not function.args and not function.keywords:
         function = function.func
     return function
+
+
+def _as_bytes(rows: np.ndarray) -> list[bytes]:
+    return rows.view(f"V{rows.shape[1]}").ravel().tolist()
 
 
 def _score_chunk(

@@ -169,13 +169,14 @@ def _record(toolbox: base.Toolbox, run: Evolution, born: list[Any], count: int, 
         run.best, run.improved_at = toolbox.clone(champion), run.generation
     run.evaluations += count
     values = first_objective(run.population) / champion.fitness.weights[0]
+    bits = np.concatenate(list(map(bits_of, run.population)))
     entry = {
         "gen": run.generation,
         "nevals": count,
         "max": float(values.max()),
         "avg": float(values.mean()),
         "min": float(values.min()),
-        "size": int(sum(map(np.count_nonzero, map(bits_of, run.population)))) / len(values),
+        "size": int(np.count_nonzero(bits)) / len(values),
         **(stats.compile(run.population) if stats else {}),
     }
     run.logbook.header = list(entry)

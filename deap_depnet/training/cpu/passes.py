@@ -30,8 +30,10 @@ from deap_depnet.training.dropout import drop_threshold, survives, unit_key
 from deap_depnet.training.settings import ADAM_BETAS, ADAM_EPSILON
 
 RELU, SIGMOID = ACTIVATIONS.index("relu"), ACTIVATIONS.index("sigmoid")
-# So many sources stay in the first-level cache while every bundle passes over them.
+# So many sources stay in the first-level cache while every bundle passes over them: whole lines
+# of them for the gradients, and one tile's width for the products.
 CACHED_SOURCES = 32
+CACHED_TILE_SOURCES = 112
 
 
 class Adam(NamedTuple):
@@ -48,14 +50,23 @@ class Adam(NamedTuple):
 def multiply(
     stage: Any, wiring: Wiring, weights: np.ndarray, values: np.ndarray, vectors: int
 ) -> None:
-    starts, sources, _ = wiring
-    for vector in range(0, vectors, TILE_VECTORS):
-        width = min(TILE_VECTORS, vectors - vector)
-        target = stage.line * STRIDE
-        for bundle in range(stage.first_bundle, stage.last_bundle):
-            first, last = starts[bundle], starts[bundle + 1]
-            weighted_sums(values, vector * LANES, width, target, weights, sources, first, last)
-            target += BUNDLE * STRIDE
+    starts, sources, targets = wiring.starts, wiring.sources, wiring.targets
+    # Tiles of even width: a narrow last one would wait on its own sums.
+    tiles = -(-vectors // TILE_VECTORS)
+    runs = -(-stage.sources // CACHED_TILE_SOURCES)
+    run = -(-stage.sources // runs)
+    column = 0
+    for tile in range(tiles):
+        width = (vectors + tile) // tiles
+        for skipped in range(0, stage.sources, run):
+            for bundle in range(stage.first_bundle, stage.last_bundle):
+                first = starts[bundle] + skipped
+                last, add = min(first + run, starts[bundle + 1]), skipped > 0
+                if first < last or not add:
+                    weighted_sums(
+                        values, column, width, targets, bundle, weights, sources, first, last, add
+                    )
+        column += width * LANES
 
 
 @compiled
@@ -155,16 +166,14 @@ def accumulate_gradients(
     deltas: np.ndarray,
     vectors: int,
 ) -> None:
-    starts, sources, _ = wiring
+    starts, sources, targets = wiring.starts, wiring.sources, wiring.targets
     for skipped in range(0, stage.sources, CACHED_SOURCES):
-        target = stage.line * STRIDE
         for bundle in range(stage.first_bundle, stage.last_bundle):
             entry = starts[bundle] + skipped
             last = min(entry + CACHED_SOURCES, starts[bundle + 1])
             while entry < last:
-                add_gradients(gradients, values, deltas, vectors, target, sources, entry)
+                add_gradients(gradients, values, deltas, vectors, targets, bundle, sources, entry)
                 entry += TILE_SOURCES
-            target += BUNDLE * STRIDE
 
 
 @compiled

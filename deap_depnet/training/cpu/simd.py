@@ -29,9 +29,10 @@ INT32 = ir.IntType(32)
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(INT32, LANES)
 
-# A function that only compiled code calls. Division follows IEEE and never raises.
-compiled = register_jitable(error_model="numpy")
-inlined = register_jitable(error_model="numpy", forceinline=True)
+# A function that only compiled code calls. Division follows IEEE and never raises. It may not
+# allocate, which spares each call an atomic reference count for every array that it is given.
+compiled = register_jitable(error_model="numpy", _nrt=False)
+inlined = register_jitable(error_model="numpy", _nrt=False, forceinline=True)
 
 
 class _VectorType(types.Type):

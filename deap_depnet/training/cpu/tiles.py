@@ -51,9 +51,13 @@ class _Emitter:
     def write(self, floats: Any, offset: Any, vector: Any) -> None:
         self.builder.store(vector, vector_pointer(self.builder, floats, _index(offset)), align=4)
 
-    def source(self, values: Any, sources: Any, entry: Any) -> Any:
-        offset = self.builder.load(self.at(sources, entry))
+    def line(self, values: Any, offsets: Any, index: Any) -> Any:
+        offset = self.builder.load(self.at(offsets, index))
         return self.at(values, self.builder.sext(offset, cgutils.intp_t))
+
+    def bundle(self, values: Any, targets: Any, bundle: Any) -> list[Any]:
+        own = self.at(targets, self.builder.mul(bundle, _index(BUNDLE)))
+        return [self.line(values, own, unit) for unit in range(BUNDLE)]
 
     def zeroed_sums(self, count: int) -> list[Any]:
         zero = ir.Constant(FLOATS, None)
@@ -87,22 +91,28 @@ def _index(value: Any) -> Any:
 
 
 def _emit_weighted_sums(emit: _Emitter, width: int) -> None:
-    values, column, _, target, weights, sources, first, last = emit.args
+    values, column, _, targets, bundle, weights, sources, first, last, adding = emit.args
     builder = emit.builder
     values = emit.at(values, column)
     sums = [emit.zeroed_sums(width) for _ in range(BUNDLE)]
+    places = [
+        (line, vector * LANES, total)
+        for line, own in zip(emit.bundle(values, targets, bundle), sums, strict=True)
+        for vector, total in enumerate(own)
+    ]
+    with builder.if_then(adding):
+        for line, offset, total in places:
+            builder.store(emit.read(line, offset), total)
     with cgutils.for_range(builder, last, start=first) as loop:
-        source = emit.source(values, sources, loop.index)
+        source = emit.line(values, sources, loop.index)
         inputs = [emit.read(source, vector * LANES) for vector in range(width)]
         entry = emit.at(weights, builder.mul(loop.index, _index(BUNDLE)))
         for unit in range(BUNDLE):
             weight = broadcast(builder, builder.load(emit.at(entry, unit)))
             for total, vector in zip(sums[unit], inputs, strict=True):
                 emit.add_product(total, weight, vector)
-    targets = emit.at(values, target)
-    for unit in range(BUNDLE):
-        for vector, total in enumerate(sums[unit]):
-            emit.write(targets, unit * STRIDE + vector * LANES, builder.load(total))
+    for line, offset, total in places:
+        emit.write(line, offset, builder.load(total))
 
 
 @intrinsic
@@ -111,13 +121,15 @@ def weighted_sums(
     values: Any,
     column: Any,
     vectors: Any,
-    target: Any,
+    targets: Any,
+    bundle: Any,
     weights: Any,
     sources: Any,
     first: Any,
     last: Any,
+    adding: Any,
 ) -> Any:
-    """Set the bundle at offset `target` to the weighted sums of entries `first` to `last`.
+    """Set a bundle to the weighted sums of entries `first` to `last`, or add those to it.
 
     It covers 1 to TILE_VECTORS `vectors` of data rows, beginning at `column`.
     """
@@ -129,7 +141,8 @@ def weighted_sums(
                 _emit_weighted_sums(emit, width)
 
     size = types.intp
-    return types.void(values, size, size, size, weights, sources, size, size), generate
+    kinds = values, size, size, targets, size, weights, sources, size, size, types.boolean
+    return types.void(*kinds), generate
 
 
 @intrinsic
@@ -139,21 +152,22 @@ def add_gradients(
     values: Any,
     deltas: Any,
     vectors: Any,
-    target: Any,
+    targets: Any,
+    bundle: Any,
     sources: Any,
     entry: Any,
 ) -> Any:
-    """Add source · delta to the gradients of TILE_SOURCES entries of the bundle at `target`."""
+    """Add source · delta to the gradients of TILE_SOURCES entries of a bundle."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         emit = _Emitter(context, builder, signature, args)
-        gradients, values, deltas, vectors, target, sources, entry = emit.args
-        inputs = [emit.source(values, emit.at(sources, entry), k) for k in range(TILE_SOURCES)]
-        deltas = emit.at(deltas, target)
+        gradients, values, deltas, vectors, targets, bundle, sources, entry = emit.args
+        inputs = [emit.line(values, emit.at(sources, entry), k) for k in range(TILE_SOURCES)]
+        lines = emit.bundle(deltas, targets, bundle)
         sums = emit.zeroed_sums(LANES)
         with cgutils.for_range(builder, vectors) as loop:
             column = builder.mul(loop.index, _index(LANES))
-            errors = [emit.read(emit.at(deltas, column), unit * STRIDE) for unit in range(BUNDLE)]
+            errors = [emit.read(line, column) for line in lines]
             for k, source in enumerate(inputs):
                 vector = emit.read(source, column)
                 for unit, error in enumerate(errors):
@@ -163,4 +177,4 @@ def add_gradients(
         emit.write(gradients, offset, builder.fadd(emit.read(gradients, offset), added))
 
     size = types.intp
-    return types.void(gradients, values, deltas, size, size, sources, size), generate
+    return types.void(gradients, values, deltas, size, targets, size, sources, size), generate

@@ -10,11 +10,12 @@ stage for each hidden layer, which is the same product with the weights transpos
 
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deap_depnet.networks import ACTIVATIONS, Architecture
+from deap_depnet.training.cpu.bundling import WORD, order_units
 from deap_depnet.training.cpu.simd import compiled
 from deap_depnet.training.cpu.tiles import BUNDLE, STRIDE, TILE_SOURCES
 
@@ -38,8 +39,8 @@ STAGE = np.dtype(
 class Blueprint(NamedTuple):
     """What all masks of one architecture share.
 
-    `table` runs over stages, bundles, sources and the units of a bundle. It gives the position of
-    each weight in the parameter vector, or one past its end where there is no weight.
+    `table` runs over stages, their units padded to whole bundles, and sources. It gives the
+    position of each weight in the parameter vector, or one past its end where there is no weight.
     """
 
     stages: np.ndarray
@@ -53,11 +54,14 @@ class Wiring(NamedTuple):
 
     An entry is a source, as an offset into the activations or deltas, and BUNDLE weights.
     `origins` holds each weight's position in the parameter vector, as `Blueprint.table` does.
+    `targets` has the offsets of each bundle's units. `heard` is scratch for `order_units`.
     """
 
     starts: np.ndarray
     sources: np.ndarray
     origins: np.ndarray
+    targets: np.ndarray
+    heard: np.ndarray
 
 
 def _round_up(count: int, multiple: int) -> int:
@@ -92,7 +96,7 @@ def make_blueprint(architecture: Architecture) -> Blueprint:
         )
         for line, part in parts.items():
             table[line - source_line :][: len(part), :units] = part
-        tables.append(table.reshape(len(table), -1, BUNDLE).swapaxes(0, 1).ravel())
+        tables.append(table.T.ravel())
         end = bundle + table.shape[1] // BUNDLE
         line = ones[layer] + 1
         stages.append((line, units, codes[layer], source_line, len(table), bundle, end, filled))
@@ -102,35 +106,53 @@ def make_blueprint(architecture: Architecture) -> Blueprint:
 
 def empty_wiring(blueprint: Blueprint) -> Wiring:
     """Room for the wiring of any mask."""
+    stages = blueprint.stages
+    bundles = stages[-1]["last_bundle"]
+    most = _round_up(stages["units"].max(), BUNDLE), -(-stages["sources"].max() // WORD)
     return Wiring(
-        np.empty(blueprint.stages[-1]["last_bundle"] + 1, dtype=np.int64),
+        np.empty(bundles + 1, dtype=np.int64),
         np.empty(len(blueprint.table) // BUNDLE, dtype=np.int32),
         np.empty(len(blueprint.table), dtype=np.int32),
+        np.empty(bundles * BUNDLE, dtype=np.int32),
+        np.empty(most, dtype=np.uint64),
     )
+
+
+@compiled
+def _note_sources(stage: Any, table: np.ndarray, kept: np.ndarray, heard: np.ndarray) -> None:
+    for unit in range((stage.last_bundle - stage.first_bundle) * BUNDLE):
+        for first in range(0, stage.sources, WORD):
+            cell, bits = stage.table + unit * stage.sources + first, np.uint64(0)
+            for bit in range(min(WORD, stage.sources - first)):
+                present = kept[np.uint32(table[np.uint64(cell + bit)])]
+                bits |= np.uint64(present) << np.uint64(bit)
+            heard[unit, first // WORD] = bits
 
 
 @compiled
 def connect(blueprint: Blueprint, kept: np.ndarray, wiring: Wiring) -> None:
     """Fill `wiring`. `kept` flags each parameter, and ends with one False for 'no weight'."""
     table = blueprint.table
-    starts, sources, origins = wiring
+    starts, sources, origins, targets, heard = wiring
     absent = len(kept) - 1
     entry = 0
     for stage in blueprint.stages:
-        cell = stage.table
+        order = targets[stage.first_bundle * BUNDLE : stage.last_bundle * BUNDLE]
+        _note_sources(stage, table, kept, heard)
+        order_units(heard, -(-stage.sources // WORD), order, len(order))
         for bundle in range(stage.first_bundle, stage.last_bundle):
             starts[bundle] = entry
             for source in range(stage.sources):
                 # Write first and advance only if used: a branch on a random mask is slow.
                 used = False
                 for unit in range(BUNDLE):
-                    position = np.uint32(table[np.uint64(cell + unit)])
+                    row = targets[np.uint64(bundle * BUNDLE + unit)] * stage.sources
+                    position = np.uint32(table[np.uint64(stage.table + row + source)])
                     present = kept[position]
                     origin = absent + (np.int64(position) - absent) * present
                     origins[np.uint64(entry * BUNDLE + unit)] = origin
                     used |= present
                 sources[np.uint64(entry)] = (stage.source_line + source) * STRIDE
-                cell += BUNDLE
                 entry += used
             while entry % TILE_SOURCES:
                 sources[entry] = 0
@@ -138,3 +160,5 @@ def connect(blueprint: Blueprint, kept: np.ndarray, wiring: Wiring) -> None:
                     origins[entry * BUNDLE + unit] = absent
                 entry += 1
         starts[stage.last_bundle] = entry
+        for k in range(len(order)):
+            order[k] = (stage.line + order[k]) * STRIDE
