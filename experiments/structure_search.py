@@ -54,7 +54,8 @@ def main(
         from deap_depnet.report.figures import fitness_figure, save_figure
 
         masks = io.BytesIO()
-        np.savez_compressed(masks, version=1, synthetic=study.synthetic, **toolbox.decode(run.best))
+        header = {"format": "deap_depnet masks", "version": 1, "synthetic": study.synthetic}
+        np.savez_compressed(masks, **header | toolbox.decode(run.best))
         write_atomically(out / "masks.npz", masks.getvalue())
         deap_depnet.save_model(toolbox.model(run.best), out / "model")
         entries = [list(entry.values()) for entry in run.logbook]

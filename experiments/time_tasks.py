@@ -10,6 +10,7 @@ import numpy as np
 from deap_depnet import Dataset, synthetic_study
 from deap_depnet.search.checkpoints import RunFolder, State
 from deap_depnet.search.tasks import Journal, Runner
+
 from timing import race
 
 TASKS = 200

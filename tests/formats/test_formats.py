@@ -7,10 +7,11 @@ import io
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from deap_depnet import evolve, feature_toolbox, load
+from deap_depnet import evolve, feature_toolbox, load, structure_toolbox, synthetic_study
 from deap_depnet.cli.experiment import RESULT_VERSION
 from deap_depnet.files import read_json
 from tests.cli.test_commands import call
@@ -44,3 +45,9 @@ def test_an_evolution_goes_on_where_it_stopped(v1):
     assert seen == [3, 4, 5]
     assert run.logbook.select("gen") == [0, 1, 2, 3, 4, 5]
     assert sorted(toolbox.decode(run.best)) == ["informative_0", "informative_1"]
+
+
+def test_masks_score_what_they_did(v1):
+    stored, toolbox = np.load(v1 / "masks.npz"), structure_toolbox(synthetic_study())
+    assert (stored["format"], stored["version"]) == ("deap_depnet masks", 1)
+    assert toolbox.evaluate(toolbox.layout.encode(stored)) == pytest.approx((0.724552,), abs=1e-5)

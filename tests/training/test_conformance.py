@@ -72,6 +72,14 @@ def test_random_shapes_masks_and_row_counts(engine, seed):
     assert_conforms(engine, *random_case(seed))
 
 
+@pytest.mark.parametrize("density", [0.03, 0.5, 1])
+def test_layers_wider_than_the_kernels_blocks(engine, density, rng):
+    architecture = Architecture(259, (601, 131), 3, cross_layer=density == 0.5)
+    mask = rng.random(architecture.connections) < density
+    splits = random_splits(rng, 259, 3, [(210, 9), (17, 70)])
+    assert_conforms(engine, Job(architecture, Training(), mask), splits)
+
+
 @pytest.mark.parametrize("seed", range(30, 40))
 def test_dropout_class_weights_and_strong_decay(engine, seed):
     options = {"dropout": 0.1 * (seed % 8 + 1), "balance_classes": seed % 2 == 0}

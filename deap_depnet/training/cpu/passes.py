@@ -18,7 +18,6 @@ from deap_depnet.training.cpu.simd import (
     store,
 )
 from deap_depnet.training.cpu.tiles import (
-    BUNDLE,
     STRIDE,
     TILE_SOURCES,
     TILE_VECTORS,
