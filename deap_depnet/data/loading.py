@@ -128,6 +128,12 @@ def load_features(
     return X, _participants(_locate(sheets, settings.group, "--group"), settings)
 
 
+def unlabelled_sheets(source: Any, **options: Any) -> list[Sheet]:
+    """The tables as they were read, if the options name no label and `load` would refuse them."""
+    sources, settings, _ = _resolve(source, TableOptions(**options))
+    return _read_sheets(sources, settings, [settings.group]) if settings.label is None else []
+
+
 def _resolve(source: Any, options: TableOptions) -> tuple[list[Any], TableOptions, list[str]]:
     """The tables to read, the options to read them with, and names for their feature sets."""
     sources = list(source) if isinstance(source, list | tuple) else [source]

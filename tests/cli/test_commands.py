@@ -43,6 +43,12 @@ def test_inspect(table, small):
     assert "9 to 9 rows each" in call("inspect", table, *COLUMNS)
 
 
+def test_inspect_without_a_label_lists_every_column(table, small):
+    shown = call("inspect", table)
+    assert f" {len(small.participants)}  subject, such as " in shown
+    assert all(name in shown for name in small.feature_names)
+
+
 def test_the_result(finished):
     result, model = read_result(finished), load_model(finished / "model")
     assert result["chance"] < result["interval"][0] <= result["accuracy"] <= result["interval"][1]
