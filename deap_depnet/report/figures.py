@@ -77,7 +77,7 @@ def front_figure(front: np.ndarray, picked: np.ndarray) -> Figure:
     for panel, column, name in zip(panels, (1, 2), ("connections", "features"), strict=True):
         others = panel.scatter(front[:, column], front[:, 0], color=GREY, s=22)
         chosen = panel.scatter(picked[column], picked[0], color=RED, marker="*", s=170)
-        panel.set(xlabel=name, xlim=(0, None))
+        panel.set(xlabel=name, xlim=(0, 1.06 * max(*front[:, column], picked[column], 1)))
     panels[0].set_ylabel("inner Brier loss")
     labels = ["unbeaten on all three objectives", "picked"]
     figure.legend([others, chosen], labels, loc="outside upper center", ncols=2, frameon=False)

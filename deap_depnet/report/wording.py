@@ -108,6 +108,10 @@ def methods(analysis: Analysis) -> str:
     return " ".join([*sentences, "The final model came from the same procedure on all rows."])
 
 
+def _size(population: int, generations: int) -> str:
+    return f"{population} individuals, {generations} generation{'s' * (generations != 1)}"
+
+
 def _compact(analysis: Analysis) -> str:
     search = analysis.settings.compact
     varied = {
@@ -116,15 +120,18 @@ def _compact(analysis: Analysis) -> str:
         "structure": "hidden units, connections",
     }[search.space.search]
     thinned = search.space.search != "features" or search.space.max_connections
+    screening = (
+        " Where analysis of variance (p < 0.01) passed at most half of the features, the "
+        "reference used only those, unless that raised its loss."
+    )
     return (
-        f"NSGA-II ({search.population} individuals, {search.generations} generations) evolved a "
+        f"NSGA-II ({_size(search.population, search.generations)}) evolved a "
         f"network's {varied} and hyperparameters, minimising the inner Brier loss and the numbers "
         f"of connections and features. Each network trained for {search.epochs} full-batch epochs "
         f"of Adam{', during which its weakest connections were cut' if thinned else ''}. The "
         f"smallest network within {search.tolerance:.0%} of the lowest loss was adopted if, on "
         f"fresh inner folds, it led a fixed reference network by {search.evidence:g} standard "
-        "errors; otherwise the reference was. Where analysis of variance (p < 0.01) passed at most "
-        "half of the features, the reference used only those, unless that raised its loss."
+        f"errors; otherwise the reference was.{screening * (search.space.search != 'structure')}"
     )
 
 
@@ -132,15 +139,14 @@ def _papers(analysis: Analysis) -> str:
     pipeline, papers = analysis.settings.pipeline(analysis.data), analysis.settings.papers
     stages = [
         f"selected {search.max_features} features by {search.fitness} fitness "
-        f"({search.population} individuals, {search.generations} generations)"
+        f"({_size(search.population, search.generations)})"
         for search in pipeline.selection
     ]
     if pipeline.structure:
         search = papers.structure
         stages.append(
             f"evolved the connections by inner {search.fitness.replace('_', ' ')} after "
-            f"{search.training.epochs} epochs ({search.population} individuals, "
-            f"{search.generations} generations)"
+            f"{search.training.epochs} epochs ({_size(search.population, search.generations)})"
         )
     return (
         f"Following Guo, a genetic algorithm {' and then '.join(stages)}. The network trained "

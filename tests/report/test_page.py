@@ -14,6 +14,7 @@ from deap_depnet.evaluation.settings import DENSE, Settings
 from deap_depnet.report import wording
 from deap_depnet.report.page import render_report
 from deap_depnet.report.tables import Table, csv_text
+from deap_depnet.search.space import Space
 
 ATTACK = "<script>document.title='owned'</script><img src=x> $\\frac{"
 MEASURE = """<script>addEventListener("load", () => document.body.textContent = JSON.stringify([
@@ -74,6 +75,15 @@ def test_the_headline_gives_bad_news_first(analysis, ours, dense, shuffled, star
         analysis, evolved=scoring(ours), baselines={DENSE: scoring(dense)}, shuffled=shuffled
     )
     assert wording.headline(changed).startswith(start)
+
+
+@pytest.mark.parametrize("search", ["both", "features", "structure"])
+def test_the_methods_name_only_what_was_done(analysis, search):
+    compact = replace(analysis.settings.compact, space=Space(search=search))
+    text = wording.methods(replace(analysis, settings=Settings(compact=compact)))
+    assert "4 individuals, 1 generation)" in text
+    assert ("analysis of variance" in text) == (search != "structure")
+    assert ("connections were cut" in text) == (search != "features")
 
 
 def test_text_stays_text_in_tables():
