@@ -155,14 +155,16 @@ def test_a_default_run_opens_no_socket(tmp_path):
 
 
 @pytest.mark.parametrize("victim", ["idle worker", "broker"])
-def test_a_dead_broker_ends_the_run_with_a_message_and_it_resumes(job, tmp_path, victim):
+def test_a_dead_broker_or_idle_worker_never_hangs_the_run(job, tmp_path, victim):
     (script := tmp_path / "waiting.py").write_text(WAITING)
     command = [script, *job.command[1:], tmp_path / "out"]
     with started(*command, scoop=2, env={"DEPNET_STALL_SECONDS": "2"}) as process:
         assert any("both are idle" in line for line in process.stdout)
-        # The broker is a thread of the launcher. It also dies when it writes to a dead worker.
+        # The broker is a thread of the launcher.
         os.kill(process.pid if victim == "broker" else scoop_worker(process.pid), signal.SIGKILL)
-        assert any("broker has died" in line for line in process.stdout)
+        # Writing to a dead worker crashes it too, but now and then it never does, and the run ends.
+        endings = ["broker has died"] + ["Finished."] * (victim == "idle worker")
+        assert any(ending in line for line in process.stdout for ending in endings)
         wait_for(
             lambda: not any("--origin" in line for line in group_members(process.pid).values())
         )
