@@ -147,7 +147,10 @@ def test_ctrl_c_stops_a_kernel_call_of_hours(job, tmp_path, threads, scoop):
 def test_a_default_run_opens_no_socket(tmp_path):
     script = EXPERIMENTS / "structure_search.py"
     with started(script, "--out", tmp_path, "--population", 50, "--generations", 9999) as process:
-        assert any("Evolving" in line for line in process.stdout)
+        wait_for(lambda: any(tmp_path.glob("checkpoints/*.zip")))
+        # Frozen, it cannot close a file while we look.
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
         targets = [str(fd.readlink()) for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
         assert list(group_members(process.pid)) == [process.pid]
     assert any(".lock" in target for target in targets)
