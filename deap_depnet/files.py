@@ -26,8 +26,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
-    """Every stored JSON file opens with its format's name and version."""
-    stamped = {"format": f"deap_depnet {kind}", "version": version, **content}
+    stamped = stamp(content, kind, version)
     text = json.dumps(stamped, indent=2, allow_nan=False, default=lambda array: array.tolist())
     write_atomically(path, text + "\n")
 
@@ -40,6 +39,11 @@ def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
     except ValueError:
         raise InputError(f"{path} is damaged: it is not valid JSON") from None
     return unstamp(content, path, kind, version)
+
+
+def stamp(content: dict[str, Any], kind: str, version: int) -> dict[str, Any]:
+    """Every stored file opens with its format's name and version."""
+    return {"format": f"deap_depnet {kind}", "version": version, **content}
 
 
 def unstamp(content: Any, path: Path, kind: str, version: int) -> dict[str, Any]:

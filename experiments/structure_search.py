@@ -12,7 +12,7 @@ from deap_depnet import evolve, structure_toolbox
 from deap_depnet.cli import experiment
 from deap_depnet.cli.console import progress, say
 from deap_depnet.evaluation.stages import search_record
-from deap_depnet.files import write_atomically
+from deap_depnet.files import stamp, write_atomically
 from deap_depnet.report.tables import Table
 
 
@@ -54,8 +54,8 @@ def main(
         from deap_depnet.report.figures import fitness_figure, save_figure
 
         masks = io.BytesIO()
-        header = {"format": "deap_depnet masks", "version": 1, "synthetic": study.synthetic}
-        np.savez_compressed(masks, **header | toolbox.decode(run.best))
+        content = {"synthetic": study.synthetic, **toolbox.decode(run.best)}
+        np.savez_compressed(masks, **stamp(content, "masks", 1))
         write_atomically(out / "masks.npz", masks.getvalue())
         deap_depnet.save_model(toolbox.model(run.best), out / "model")
         entries = [list(entry.values()) for entry in run.logbook]

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import tomli_w
 
 from deap_depnet.errors import InputError
-from deap_depnet.files import unstamp, write_atomically
+from deap_depnet.files import stamp, unstamp, write_atomically
 
 VERSION = 1
-_STAMP = {"format": "deap_depnet settings", "version": VERSION}
+_STAMP = stamp({}, "settings", VERSION)
 
 Fields = TypeVar("Fields")
 

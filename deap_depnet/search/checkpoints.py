@@ -18,7 +18,14 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from deap_depnet.errors import InputError, listing
-from deap_depnet.files import PARTIAL_SUFFIX, read_json, unstamp, write_atomically, write_json
+from deap_depnet.files import (
+    PARTIAL_SUFFIX,
+    read_json,
+    stamp,
+    unstamp,
+    write_atomically,
+    write_json,
+)
 
 VERSION = 1
 _MANIFEST, _LOCK, _STATES = "run.json", ".lock", "checkpoints"
@@ -39,7 +46,7 @@ def write_state(path: Path, state: State) -> None:
         block.extend(value.tobytes())
         return place
 
-    stamped = {"format": "deap_depnet checkpoint", "version": VERSION, **state}
+    stamped = stamp(state, "checkpoint", VERSION)
     text = json.dumps(stamped, default=set_aside).encode()
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:
