@@ -17,7 +17,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-bench
-	$(BIN)/python experiments/benchmark_speed.py --out runs/speed-$$(date +%s)
+	$(BIN)/python experiments/benchmarks/benchmark_speed.py --out runs/speed-$$(date +%s)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -14,6 +14,7 @@ from deap_depnet import Chromosome
 
 ROOT = Path(__file__).parents[1]
 EXPERIMENTS = ROOT / "experiments"
+BENCHMARKS = EXPERIMENTS / "benchmarks"
 COLUMNS = ["--label", "status", "--group", "subject"]
 
 

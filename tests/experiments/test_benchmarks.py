@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support import EXPERIMENTS, read_result, run_python
+from tests.support import BENCHMARKS, EXPERIMENTS, read_result, run_python
 
 
 def test_quality(tmp_path):
-    run_python(EXPERIMENTS / "benchmark_quality.py", "--quick", "--no-selectors", "--out", tmp_path)
+    run_python(BENCHMARKS / "benchmark_quality.py", "--quick", "--no-selectors", "--out", tmp_path)
     table = read_result(tmp_path)["tables"]["synthetic"]
     assert 0 < table["connections"] <= 0.1
     assert len(table["accuracy"]) == 8
@@ -19,12 +19,12 @@ def test_ga_settings(tmp_path):
 
 
 def test_growth(tmp_path):
-    run_python(EXPERIMENTS / "benchmark_growth.py", "--quick", "--out", tmp_path)
+    run_python(BENCHMARKS / "benchmark_growth.py", "--quick", "--out", tmp_path)
     assert [row[0] for row in read_result(tmp_path)["growth"]][::6] == ["load", "predict"]
 
 
 def test_speed_peers_do_the_same_work_as_we_do(tmp_path):
     for peer in ("jax", "sklearn_genetic"):
         pytest.importorskip(peer, reason="the bench extra is not installed")
-    run_python(EXPERIMENTS / "benchmark_speed.py", "--quick", "--out", tmp_path)
+    run_python(BENCHMARKS / "benchmark_speed.py", "--quick", "--out", tmp_path)
     assert len(read_result(tmp_path)["rows"]) == 9
