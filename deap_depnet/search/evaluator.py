@@ -15,9 +15,9 @@ import numpy as np
 from deap_depnet.errors import InputError, require_count
 from deap_depnet.fitness import FitnessFunction
 from deap_depnet.genome import bits_of
-from deap_depnet.search import scoop_map
-from deap_depnet.search.parcels import Parcel
-from deap_depnet.search.spreading import spread, worker_count, worker_name
+from deap_depnet.runtime import scoop_map
+from deap_depnet.runtime.parcels import Parcel
+from deap_depnet.runtime.spreading import spread, worker_count, worker_name
 
 CACHE_SIZE = 50_000
 _KEY_BYTES = 16

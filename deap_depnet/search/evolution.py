@@ -14,11 +14,11 @@ from deap import base, tools
 from deap_depnet.errors import InputError, require_count
 from deap_depnet.genome import bits_of
 from deap_depnet.operators.selection import first_objective
+from deap_depnet.runtime.threads import raise_if_stopped
 from deap_depnet.search.checkpoints import RunFolder, open_run
 from deap_depnet.search.evaluator import Evaluator, unwrap
 from deap_depnet.search.savers import FolderSaver, Saver
 from deap_depnet.search.snapshots import Evolution, Snapshots, fingerprint
-from deap_depnet.threads import raise_if_stopped
 
 
 def evolve(

@@ -13,9 +13,9 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from deap_depnet.runtime.parcels import Parcel
+from deap_depnet.runtime.spreading import spread, worker_count, worker_name
 from deap_depnet.search.checkpoints import RunFolder, State
-from deap_depnet.search.parcels import Parcel
-from deap_depnet.search.spreading import spread, worker_count, worker_name
 
 # Once the origin has idled for two seconds, SCOOP sends running tasks out again.
 SLICE_SECONDS = 1.5

@@ -12,7 +12,7 @@ from torch import Tensor
 from deap_depnet.errors import InputError
 from deap_depnet.networks import Architecture
 from deap_depnet.networks.mlp import propagate
-from deap_depnet.threads import raise_if_stopped
+from deap_depnet.runtime.threads import raise_if_stopped
 from deap_depnet.training.dropout import drop_threshold, survives, unit_key
 from deap_depnet.training.jobs import CURVES, Job, Trained
 from deap_depnet.training.settings import ADAM_BETAS, ADAM_EPSILON, Training

@@ -8,7 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from deap_depnet.networks import Architecture
-from deap_depnet.threads import in_worker_thread, map_in_threads, raise_if_stopped, stop_flag
+from deap_depnet.runtime.threads import (
+    in_worker_thread,
+    map_in_threads,
+    raise_if_stopped,
+    stop_flag,
+)
 from deap_depnet.training.cpu.blocks import aligned_zeros, make_blocks
 from deap_depnet.training.cpu.compilation import call_kernel
 from deap_depnet.training.cpu.kernel import Results, Workspace

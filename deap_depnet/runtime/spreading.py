@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from deap_depnet.search import scoop_map
-from deap_depnet.threads import in_worker_thread, map_in_threads, thread_count
+from deap_depnet.runtime import scoop_map
+from deap_depnet.runtime.threads import in_worker_thread, map_in_threads, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from typing import Any, Generic, TypeVar
 
 from deap_depnet.errors import InputError
-from deap_depnet.search import scoop_map
+from deap_depnet.runtime import scoop_map
 
 Content = TypeVar("Content")
 

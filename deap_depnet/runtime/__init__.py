@@ -1,0 +1,1 @@
+"""Threads, SCOOP, locks and the checkpoint store. Nothing here knows of evolution."""
