@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from deap_depnet.data.shuffling import shuffled_rows
 from deap_depnet.errors import InputError, listing
 
 MAX_ROWS = 100_000
@@ -147,19 +148,9 @@ class Dataset:
         return np.isin(np.arange(count), [positions[feature] for feature in features])
 
     def shuffle_labels(self, seed: int | Sequence[int]) -> "Dataset":
-        """The same table with no link left between features and labels.
-
-        Labels move within each participant, or among participants where each has only one.
-        """
-        rng = np.random.default_rng(seed)
-        _, first_rows, owner = np.unique(self.groups, return_index=True, return_inverse=True)
-        if np.array_equal(self.codes, self.codes[first_rows][owner]):
-            codes = rng.permutation(self.codes[first_rows])[owner]
-        else:
-            codes = np.empty_like(self.codes)
-            shuffled = np.lexsort((rng.random(len(self)), owner))
-            codes[np.argsort(owner, kind="stable")] = self.codes[shuffled]
-        return self._replace(codes=codes, y=self.classes[codes])
+        """The same table with no link left between features and labels; see `shuffled_rows`."""
+        rows = shuffled_rows(self.codes, self.groups, np.random.default_rng(seed))
+        return self._replace(codes=self.codes[rows], y=self.y[rows])
 
     def _replace(self, **fields: Any) -> "Dataset":
         changed = copy.copy(self)
