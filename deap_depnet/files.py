@@ -32,13 +32,22 @@ def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> 
 
 
 def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The content of a file of exactly this version."""
+    return unstamp(_parse_json(path, kind), path, kind, version)
+
+
+def read_any_json(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], int]:
+    """The content of a file of any version up to `newest`, and that version."""
+    return unstamp_any(_parse_json(path, kind), path, kind, newest)
+
+
+def _parse_json(path: Path, kind: str) -> Any:
     try:
-        content = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
     except ValueError:
         raise InputError(f"{path} is damaged: it is not valid JSON") from None
-    return unstamp(content, path, kind, version)
 
 
 def stamp(content: dict[str, Any], kind: str, version: int) -> dict[str, Any]:
@@ -48,11 +57,22 @@ def stamp(content: dict[str, Any], kind: str, version: int) -> dict[str, Any]:
 
 def unstamp(content: Any, path: Path, kind: str, version: int) -> dict[str, Any]:
     """Check the format's name and version, and return the rest."""
-    if not isinstance(content, dict) or content.pop("format", None) != f"deap_depnet {kind}":
-        raise InputError(f"{path} is not a deap_depnet {kind}")
-    if (found := content.pop("version", None)) != version:
+    rest, found = unstamp_any(content, path, kind, version)
+    if found != version:
         raise InputError(
             f"{path} has format version {found}, and this release reads version {version}; "
+            "open it with the release that wrote it"
+        )
+    return rest
+
+
+def unstamp_any(content: Any, path: Path, kind: str, newest: int) -> tuple[dict[str, Any], int]:
+    """As `unstamp`, for a reader that can migrate: the rest, and the version that it has."""
+    if not isinstance(content, dict) or content.pop("format", None) != f"deap_depnet {kind}":
+        raise InputError(f"{path} is not a deap_depnet {kind}")
+    if (found := content.pop("version", None)) not in range(1, newest + 1):
+        raise InputError(
+            f"{path} has format version {found}, and this release reads up to version {newest}; "
             "upgrade deap_depnet"
         )
-    return content
+    return content, found
