@@ -3,7 +3,17 @@
 from deap_depnet.data.dataset import Dataset
 from deap_depnet.data.folds import Fold, group_folds
 from deap_depnet.data.loading import load
-from deap_depnet.data.scaling import SCALINGS, Scaler
+from deap_depnet.data.scaling import DEFAULT_SCALING, SCALINGS, Scaler, Scaling
 from deap_depnet.data.synthetic import synthetic_study
 
-__all__ = ["SCALINGS", "Dataset", "Fold", "Scaler", "group_folds", "load", "synthetic_study"]
+__all__ = [
+    "DEFAULT_SCALING",
+    "SCALINGS",
+    "Dataset",
+    "Fold",
+    "Scaler",
+    "Scaling",
+    "group_folds",
+    "load",
+    "synthetic_study",
+]

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from deap_depnet.data import Scaler
 from deap_depnet.networks.architecture import Architecture
 from deap_depnet.networks.mlp import MaskedMLP
 
@@ -57,16 +56,12 @@ class Editor:
         for layer, bias in zip(layers[1:], architecture.biases(parameters), strict=True):
             bias[:] = self.biases[layer][alive[layer]]
         scaler, kept = model.scaler, alive[0]
-        if scaler is not None:
-            scaler = Scaler(
-                scaler.method, scaler.fill[kept], scaler.offset[kept], scaler.gain[kept]
-            )
         return MaskedMLP(
             architecture,
             mask,
             parameters,
             dropout=model.dropout.p,
-            scaler=scaler,
+            scaler=scaler and scaler.select(kept),
             feature_names=np.array(model.feature_names)[kept].tolist(),
             classes=model.classes,
             synthetic=model.synthetic,

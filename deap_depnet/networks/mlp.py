@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from deap_depnet.data import Scaler
-from deap_depnet.data.scaling import prepare, rescale
+from deap_depnet.data.scaling import rescale, within_participants
 from deap_depnet.errors import InputError, listing
 from deap_depnet.networks.architecture import Architecture
 
@@ -56,18 +56,20 @@ class InputScaling(nn.Module):
     fill: Tensor
     offset: Tensor
     gain: Tensor
+    fences: Tensor
 
     def __init__(self, scaler: Scaler) -> None:
         super().__init__()
         self.method = scaler.method
-        for name in ("fill", "offset", "gain"):
+        for name in ("fill", "offset", "gain", "fences"):
             self.register_buffer(name, torch.tensor(getattr(scaler, name)))
 
     def forward(self, x: Tensor, groups: Any = None) -> Tensor:
         if self.method == "participant":
             groups = None if groups is None else np.asarray(groups)
-            x = torch.from_numpy(prepare(x.numpy(force=True), groups, self.method)).to(x.device)
-        return rescale(torch, x.to(self.fill.dtype), self.method, self.fill, self.offset, self.gain)
+            scores = within_participants(x.numpy(force=True), groups, self.fences.numpy(force=True))
+            x = torch.from_numpy(scores).to(x.device)
+        return rescale(torch, x.to(self.fill.dtype), self)
 
 
 class MaskedMLP(nn.Module):
@@ -139,7 +141,7 @@ class MaskedMLP(nn.Module):
             X = X.rename(columns=str)
             if missing := [name for name in self.feature_names if name not in X.columns]:
                 raise InputError(f"the model needs the columns {listing(missing)}")
-            X = X[self.feature_names]
+            X = X[self.feature_names].to_numpy(dtype=np.float64, na_value=np.nan)
         # A DataFrame lies column by column, and the product would then round differently.
         rows = np.array(X, dtype=np.float64, order="C")
         if rows.ndim != 2 or rows.shape[1] != self.architecture.inputs:

@@ -7,14 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.torch
+import torch
 
 from deap_depnet.data import Scaler
+from deap_depnet.data.fences import no_fences, normal_fences
 from deap_depnet.errors import InputError
-from deap_depnet.files import read_json, write_atomically, write_json
+from deap_depnet.files import read_any_json, write_atomically, write_json
 from deap_depnet.networks.architecture import Architecture
 from deap_depnet.networks.mlp import MaskedMLP
 
-VERSION = 1
+VERSION = 2
 
 
 def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
@@ -36,7 +38,7 @@ def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
 
 def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
     """The model in evaluation mode."""
-    description = read_json(Path(folder, "model.json"), "model", VERSION)
+    description, version = read_any_json(Path(folder, "model.json"), "model", VERSION)
     path = Path(folder, "model.safetensors")
     try:
         tensors = path.read_bytes()
@@ -50,12 +52,23 @@ def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
         model = MaskedMLP(
             architecture,
             dropout=description["dropout"],
-            scaler=method and Scaler(method, blank, blank, blank),
+            scaler=method and Scaler(method, blank, blank, blank, no_fences(len(blank))),
             feature_names=description["feature_names"],
             classes=description["classes"],
             synthetic=description["synthetic"],
         )
-        model.load_state_dict(safetensors.torch.load(tensors))
+        state = safetensors.torch.load(tensors)
+        if version == 1 and method:
+            state["scaling.fences"] = _fences_of_version_1(state, method)
+        model.load_state_dict(state)
     except (KeyError, TypeError, RuntimeError):
         raise InputError(f"{path.with_suffix('.json')} does not describe {path.name}") from None
     return model.eval()
+
+
+def _fences_of_version_1(state: dict[str, torch.Tensor], method: str) -> torch.Tensor:
+    """Version 1 had none. Z-scores never apply theirs, which serve only to flag wild rows."""
+    mean, gain = state["scaling.offset"].numpy(), state["scaling.gain"].numpy()
+    return torch.from_numpy(
+        normal_fences(mean, gain) if method == "zscore" else no_fences(len(mean))
+    )

@@ -37,7 +37,7 @@ def test_masked_weights_stay_zero_in_a_users_own_training(rng):
     assert all(torch.equal(layer.weight != 0, layer.mask) for layer in model.layers)
 
 
-def fitted(small, rng, scaling="zscore"):
+def fitted(small, rng, scaling="robust"):
     architecture = Architecture(10, (6, 4), 3, cross_layer=True)
     return MaskedMLP(
         architecture,
@@ -54,7 +54,7 @@ def test_a_saved_model_predicts_the_same_from_unscaled_rows(small, rng, tmp_path
     model = fitted(small, rng, scaling)
     save_model(model, tmp_path)
     loaded = load_model(tmp_path)
-    X = np.where(rng.random(small.X.shape) < 0.1, np.nan, small.X)
+    X = small.X * rng.choice([1, np.nan, 8, 1000], small.X.shape, p=[0.7, 0.1, 0.1, 0.1])
     bare = MaskedMLP(model.architecture, model.flat_mask(), model.flat_parameters())
     expected = bare.predict_proba(model.scaler.transform(X, small.groups))
     reordered = pd.DataFrame(X, columns=small.feature_names).iloc[:, ::-1]
@@ -78,3 +78,9 @@ def test_damaged_and_newer_models_are_refused(small, rng, tmp_path):
     description.write_text(json.dumps(json.loads(description.read_text()) | {"version": 99}))
     with pytest.raises(InputError, match="version 99"):
         load_model(tmp_path)
+
+
+def test_a_model_takes_nullable_columns(small, rng):
+    model, X = fitted(small, rng), np.where(rng.random(small.X.shape) < 0.1, np.nan, small.X)
+    nullable = pd.DataFrame(X, columns=small.feature_names).astype("Float64")
+    np.testing.assert_array_equal(model.predict_proba(nullable), model.predict_proba(X))
