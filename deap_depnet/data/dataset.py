@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from deap_depnet.data.labels import Label, Task, make_label
 from deap_depnet.data.shuffling import shuffled_rows
 from deap_depnet.errors import InputError, listing
 
 MAX_ROWS = 100_000
 MAX_FEATURES = 5_000
 MAX_CELLS = 10_000_000
-MAX_CLASSES = 100
 # Squares of larger values overflow, so they could not be scaled.
 MAX_MAGNITUDE = 1e150
 
@@ -33,9 +33,14 @@ def check_size(rows: int, features: int, source: str = "the table") -> None:
 class Dataset:
     """Features `X` (float64, NaN where missing), labels `y` and participants `groups`.
 
-    They may be given as arrays or pandas objects, and are matched by position. `classes` holds
-    the sorted distinct labels and `codes` each row's index into it. `feature_sets` names groups
-    of features, such as the study's signals. `synthetic` marks generated data.
+    They may be given as arrays or pandas objects, and are matched by position. `feature_sets`
+    names groups of features, such as the study's signals. `synthetic` marks generated data.
+    `weights` gives each row's weight in training and in a search's scores.
+
+    `task` says whether the label is "classes", "ordinal" or "regression", or is another dataset's
+    `label`. Left out, it means classes, and a label that looks like a measurement is refused.
+    `order` lists ordered classes from lowest to highest. `targets` holds each row's index into
+    `classes`, or its measurement.
     """
 
     def __init__(
@@ -47,6 +52,9 @@ class Dataset:
         *,
         feature_sets: Mapping[str, Sequence[str]] | None = None,
         synthetic: bool = False,
+        task: Task | Label | None = None,
+        order: Sequence[Any] | None = None,
+        weights: Any = None,
     ) -> None:
         if np.ndim(X) != 2 or 0 in np.shape(X):
             raise InputError(f"X must be rows × features, but its shape is {np.shape(X)}")
@@ -63,16 +71,13 @@ class Dataset:
         self.X = _numbers(X, self.feature_names)
         self.y = _identifiers("y", y, rows)
         self.groups = _identifiers("groups", groups, rows)
-        self.classes, self.codes = np.unique(self.y, return_inverse=True)
+        if task == "ordinal" and order is None:
+            order = _category_order(y)
+        self.label = task if isinstance(task, Label) else make_label(self.y, task, order)
+        self.targets = self.label.encode(self.y)
+        self.weights = None if weights is None else _weights(weights, rows)
         self.feature_sets = {name: list(names) for name, names in (feature_sets or {}).items()}
         self.synthetic = synthetic
-        if len(self.classes) < 2:
-            raise InputError(f"there is only one class ({self.classes[0]}); at least 2 are needed")
-        if len(self.classes) > MAX_CLASSES:
-            raise InputError(
-                f"the label has {len(self.classes):,} different values; the limit is "
-                f"{MAX_CLASSES} classes. Is it a measurement or an ID?"
-            )
         if len(self.participants) < 2:
             raise InputError(
                 f"there is only one participant ({self.groups[0]}); at least 2 are needed, "
@@ -89,30 +94,58 @@ class Dataset:
     def participants(self) -> np.ndarray:
         return np.unique(self.groups)
 
+    @property
+    def classes(self) -> np.ndarray:
+        """The distinct labels: sorted, or in their own order. A measurement has none."""
+        return self.label.classes
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's index into `classes`."""
+        return np.arange(len(self.classes))[self.targets]
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What folds are stratified by: the codes, or ranges of a measurement."""
+        return self.label.strata(self.targets)
+
     def summary(self) -> str:
         return (
             f"{'synthetic data, ' if self.synthetic else ''}{len(self):,} rows, "
             f"{self.X.shape[1]:,} features, {len(self.participants):,} participants, "
-            f"{len(self.classes)} classes"
+            f"{self.label.summary()}"
         )
 
     def digest(self) -> str:
         """A SHA-256 of the contents, whatever file format they came from."""
-        text = json.dumps([self.feature_names, self.y.tolist(), self.groups.tolist()], default=str)
+        contents: list[Any] = [self.feature_names, self.y.tolist(), self.groups.tolist()]
+        # Only where they apply, so that the digests in stored runs stay true.
+        if self.label.task != "classes":
+            contents.append(self.label.description())
+        if self.weights is not None:
+            contents.append(self.weights.tolist())
+        text = json.dumps(contents, default=str)
         return hashlib.sha256(text.encode() + self.X.astype("<f8").tobytes()).hexdigest()
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Some of the rows. `classes` stays whole, so the codes keep their meaning."""
         return self._replace(
-            X=self.X[rows], y=self.y[rows], codes=self.codes[rows], groups=self.groups[rows]
+            X=self.X[rows],
+            y=self.y[rows],
+            targets=self.targets[rows],
+            groups=self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     def extend(self, X: np.ndarray, groups: np.ndarray, codes: Any) -> "Dataset":
         """These rows, followed by more."""
         codes = np.concatenate([self.codes, codes])
-        groups = np.concatenate([self.groups, groups])
         return self._replace(
-            X=np.vstack([self.X, X]), y=self.classes[codes], codes=codes, groups=groups
+            X=np.vstack([self.X, X]),
+            y=self.classes[codes],
+            targets=codes,
+            groups=np.concatenate([self.groups, groups]),
+            weights=None if self.weights is None else np.append(self.weights, np.ones(len(X))),
         )
 
     def select(self, features: str | Sequence[str] | np.ndarray) -> "Dataset":
@@ -149,8 +182,8 @@ class Dataset:
 
     def shuffle_labels(self, seed: int | Sequence[int]) -> "Dataset":
         """The same table with no link left between features and labels; see `shuffled_rows`."""
-        rows = shuffled_rows(self.codes, self.groups, np.random.default_rng(seed))
-        return self._replace(codes=self.codes[rows], y=self.y[rows])
+        rows = shuffled_rows(self.targets, self.groups, np.random.default_rng(seed))
+        return self._replace(targets=self.targets[rows], y=self.y[rows])
 
     def _replace(self, **fields: Any) -> "Dataset":
         changed = copy.copy(self)
@@ -174,6 +207,21 @@ def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
             "use a finite value, or NaN for a missing one"
         )
     return values
+
+
+def _weights(values: Any, rows: int) -> np.ndarray:
+    weights = np.asarray(values)
+    if weights.shape != (rows,) or weights.dtype.kind not in "biuf":
+        raise InputError(f"weights must have one number for each of the {rows} rows of X")
+    if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+        raise InputError("weights must be finite and not negative, and they cannot be all zero")
+    return weights.astype(np.float64)
+
+
+def _category_order(y: Any) -> list[Any] | None:
+    """The order that pandas keeps with ordered categories."""
+    kind: Any = getattr(y, "dtype", None)
+    return list(kind.categories) if getattr(kind, "ordered", False) else None
 
 
 def _identifiers(name: str, values: Any, rows: int) -> np.ndarray:

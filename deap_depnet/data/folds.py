@@ -42,14 +42,14 @@ def group_folds(data: Dataset, folds: int | None = None, seed: int = 0) -> list[
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     # The splitters refuse more folds than the largest class has rows.
-    folds = min(folds, np.bincount(data.codes).max())
+    folds = min(folds, np.bincount(data.strata).max())
     if folds < 2:
         raise InputError("no class has more than one row, so none could be learned and tested")
     # A class too rare to be in every fold is allowed here.
     warnings.filterwarnings("ignore", "The least populated class", module="sklearn")
     options = {"n_splits": folds, "shuffle": True, "random_state": seed % 2**32}
     if len(participants) == len(data):
-        pairs = StratifiedKFold(**options).split(data.X, data.codes)
+        pairs = StratifiedKFold(**options).split(data.X, data.strata)
     else:
-        pairs = StratifiedGroupKFold(**options).split(data.X, data.codes, owner)
+        pairs = StratifiedGroupKFold(**options).split(data.X, data.strata, owner)
     return [Fold(train, test) for train, test in pairs if len(train) and len(test)]
