@@ -2,18 +2,25 @@
 
 from deap_depnet.data.dataset import Dataset
 from deap_depnet.data.folds import Fold, group_folds
+from deap_depnet.data.labels import TASKS, Label, Task
 from deap_depnet.data.loading import load
+from deap_depnet.data.own_folds import Folds, resolve_folds
 from deap_depnet.data.scaling import DEFAULT_SCALING, SCALINGS, Scaler, Scaling
 from deap_depnet.data.synthetic import synthetic_study
 
 __all__ = [
     "DEFAULT_SCALING",
     "SCALINGS",
+    "TASKS",
     "Dataset",
     "Fold",
+    "Folds",
+    "Label",
     "Scaler",
     "Scaling",
+    "Task",
     "group_folds",
     "load",
+    "resolve_folds",
     "synthetic_study",
 ]
