@@ -12,7 +12,7 @@ All that differs between them is here, in these words:
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, NoReturn, get_args
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Label(ABC):
     @abstractmethod
     def classes(self) -> np.ndarray:
         """The classes, in the order of the outputs."""
+
+    @abstractmethod
+    def require_classes(self, who: str) -> None:
+        """Refuse a measurement, saying `who` needs classes."""
 
     @abstractmethod
     def summary(self) -> str:
@@ -108,6 +112,9 @@ class Classes(Label):
     @property
     def classes(self) -> np.ndarray:
         return self.names
+
+    def require_classes(self, who: str) -> None:
+        """These are classes."""
 
     def summary(self) -> str:
         return f"{self.outputs} classes"
@@ -181,7 +188,10 @@ class Measurement(Label):
 
     @property
     def classes(self) -> np.ndarray:
-        raise InputError("this needs a label of classes, but the label is a measurement")
+        self.require_classes("this")
+
+    def require_classes(self, who: str) -> NoReturn:
+        raise InputError(f"{who} needs a label of classes, but the label is a measurement")
 
     def summary(self) -> str:
         return "a measured label"

@@ -63,7 +63,7 @@ class Editor:
             dropout=model.dropout.p,
             scaler=scaler and scaler.select(kept),
             feature_names=np.array(model.feature_names)[kept].tolist(),
-            classes=model.classes,
+            label=model.label,
             synthetic=model.synthetic,
         ).train(model.training)
 

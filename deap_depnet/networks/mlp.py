@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deap_depnet.data import Scaler
-from deap_depnet.data.scaling import rescale, within_participants
-from deap_depnet.errors import InputError, listing
+from deap_depnet.data import Label, Scaler
+from deap_depnet.data.labels import Classes
+from deap_depnet.errors import InputError
 from deap_depnet.networks.architecture import Architecture
+from deap_depnet.networks.predicting import InputScaling, Predicting, evaluating
 
 
 def propagate(
@@ -50,35 +51,14 @@ class MaskedLinear(nn.Module):
         self.register_buffer("mask", torch.from_numpy(mask.copy()))
 
 
-class InputScaling(nn.Module):
-    """A fitted `Scaler` as buffers, so that it moves, saves and exports with the model."""
-
-    fill: Tensor
-    offset: Tensor
-    gain: Tensor
-    fences: Tensor
-
-    def __init__(self, scaler: Scaler) -> None:
-        super().__init__()
-        self.method = scaler.method
-        for name in ("fill", "offset", "gain", "fences"):
-            self.register_buffer(name, torch.tensor(getattr(scaler, name)))
-
-    def forward(self, x: Tensor, groups: Any = None) -> Tensor:
-        if self.method == "participant":
-            groups = None if groups is None else np.asarray(groups)
-            scores = within_participants(x.numpy(force=True), groups, self.fences.numpy(force=True))
-            x = torch.from_numpy(scores).to(x.device)
-        return rescale(torch, x.to(self.fill.dtype), self)
-
-
-class MaskedMLP(nn.Module):
+class MaskedMLP(Predicting, nn.Module):
     """Maps rows to logits. Masked weights are exactly zero, and stay so if it is trained further.
 
     `mask` and `parameters` are flat, in the order of `Architecture`. The default is a dense
     network with weights drawn from `seed`. With a `scaler`, the model takes unscaled features.
     `feature_names` and `classes` name its inputs and outputs, and `synthetic` says that it
-    learned from generated data.
+    learned from generated data. A `label` takes the place of `classes`; with a measurement, the
+    model maps rows to one column of values.
     """
 
     def __init__(
@@ -92,6 +72,7 @@ class MaskedMLP(nn.Module):
         scaler: Scaler | None = None,
         feature_names: Sequence[str] | None = None,
         classes: Any = None,
+        label: Label | None = None,
         synthetic: bool = False,
     ) -> None:
         super().__init__()
@@ -108,7 +89,8 @@ class MaskedMLP(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.scaling = None if scaler is None else InputScaling(scaler)
         self.feature_names = list(feature_names or (f"x{k}" for k in range(architecture.inputs)))
-        self.classes = np.arange(architecture.outputs) if classes is None else np.asarray(classes)
+        classes = np.arange(architecture.outputs) if classes is None else np.asarray(classes)
+        self.label = label or Classes(classes)
         self.layers: Any = nn.ModuleList(
             MaskedLinear(weight.T, bias, kept.T)
             for weight, bias, kept in zip(
@@ -121,10 +103,10 @@ class MaskedMLP(nn.Module):
 
     def forward(self, x: Tensor, groups: Any = None) -> Tensor:
         """Only a model scaled by participant needs `groups`."""
-        return self.layer_outputs(x, groups)[-1]
+        return self.label.unscale(self.layer_outputs(x, groups)[-1])
 
     def layer_outputs(self, x: Tensor, groups: Any = None) -> list[Tensor]:
-        """The activations of every hidden layer, then the logits."""
+        """The activations of every hidden layer, then the logits or the scaled measurement."""
         if self.scaling is not None:
             x = self.scaling(x, groups)
         return propagate(
@@ -137,33 +119,12 @@ class MaskedMLP(nn.Module):
 
     def evaluate_layers(self, X: Any, groups: Any = None) -> list[np.ndarray]:
         """`layer_outputs` without dropout, for an array or a DataFrame (matched by name)."""
-        if hasattr(X, "columns"):
-            X = X.rename(columns=str)
-            if missing := [name for name in self.feature_names if name not in X.columns]:
-                raise InputError(f"the model needs the columns {listing(missing)}")
-            X = X[self.feature_names].to_numpy(dtype=np.float64, na_value=np.nan)
-        # A DataFrame lies column by column, and the product would then round differently.
-        rows = np.array(X, dtype=np.float64, order="C")
-        if rows.ndim != 2 or rows.shape[1] != self.architecture.inputs:
-            raise InputError(
-                f"the model takes rows of {self.architecture.inputs} features, "
-                f"not an array of shape {rows.shape}"
-            )
-        was_training = self.training
-        with torch.no_grad():
-            x = torch.from_numpy(rows).to(self.layers[0].weight.device)
-            outputs = self.eval().layer_outputs(x, groups)
-        self.train(was_training)
-        return [output.cpu().numpy() for output in outputs]
+        x = torch.from_numpy(self.rows(X)).to(self.layers[0].weight.device)
+        with evaluating(self):
+            return [output.cpu().numpy() for output in self.layer_outputs(x, groups)]
 
-    def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
-        """One column for each of `classes`."""
-        logits = self.evaluate_layers(X, groups)[-1].astype(np.float64)
-        powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
-
-    def predict(self, X: Any, groups: Any = None) -> np.ndarray:
-        return self.classes[self.predict_proba(X, groups).argmax(axis=1)]
+    def outputs(self, X: Any, groups: Any = None) -> np.ndarray:
+        return self.evaluate_layers(X, groups)[-1]
 
     @property
     def masks(self) -> list[Tensor]:
@@ -173,13 +134,6 @@ class MaskedMLP(nn.Module):
     @property
     def connections(self) -> int:
         return sum(int(mask.sum()) for mask in self.masks)
-
-    @property
-    def scaler(self) -> Scaler | None:
-        if self.scaling is None:
-            return None
-        buffers = (buffer.numpy(force=True).copy() for buffer in self.scaling.buffers())
-        return Scaler(self.scaling.method, *buffers)
 
     def flat_mask(self) -> np.ndarray:
         return torch.cat([mask.flatten() for mask in self.masks]).numpy(force=True)

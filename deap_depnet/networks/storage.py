@@ -11,6 +11,7 @@ import torch
 
 from deap_depnet.data import Scaler
 from deap_depnet.data.fences import no_fences, normal_fences
+from deap_depnet.data.labels import described_label
 from deap_depnet.errors import InputError
 from deap_depnet.files import read_any_json, write_atomically, write_json
 from deap_depnet.networks.architecture import Architecture
@@ -20,6 +21,10 @@ VERSION = 2
 
 
 def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
+    if not isinstance(model, MaskedMLP):
+        raise InputError(
+            "save_model stores no code, so it cannot store your own module; use torch.save"
+        )
     tensors = safetensors.torch.save(
         {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     )
@@ -29,7 +34,7 @@ def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
         "dropout": model.dropout.p,
         "scaling": model.scaling and model.scaling.method,
         "feature_names": model.feature_names,
-        "classes": model.classes,
+        **model.label.description(),
         "synthetic": model.synthetic,
         "sha256": hashlib.sha256(tensors).hexdigest(),
     }
@@ -54,7 +59,8 @@ def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
             dropout=description["dropout"],
             scaler=method and Scaler(method, blank, blank, blank, no_fences(len(blank))),
             feature_names=description["feature_names"],
-            classes=description["classes"],
+            # Version 1 knew only classes.
+            label=described_label({"task": "classes"} | description),
             synthetic=description["synthetic"],
         )
         state = safetensors.torch.load(tensors)

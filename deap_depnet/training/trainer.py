@@ -84,6 +84,6 @@ class Trainer:
             dropout=job.training.dropout,
             scaler=Scaler.fit(self.data.X, self.data.groups, self.scaling),
             feature_names=self.data.feature_names,
-            classes=self.data.classes,
+            label=self.data.label.fitted(self.data.y),
             synthetic=self.data.synthetic,
         ).eval()
