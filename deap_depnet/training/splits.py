@@ -10,12 +10,17 @@ from deap_depnet.data import Dataset, Fold, Scaler
 
 @dataclass(frozen=True)
 class Split:
-    """Float32 features and class codes of one fold. The held-out part may be empty."""
+    """Float32 features and class codes of one fold. The held-out part may be empty.
+
+    `train_targets` (rows × outputs) are probabilities for the training loss to aim at, in place of
+    the classes in `train_y`. An engine's splits either all have them, or none does.
+    """
 
     train_x: np.ndarray
     train_y: np.ndarray
     held_x: np.ndarray
     held_y: np.ndarray
+    train_targets: np.ndarray | None = None
 
     def row_weights(self, balance_classes: bool) -> np.ndarray:
         """Each training row's share of the loss."""

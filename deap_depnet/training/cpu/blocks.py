@@ -28,6 +28,7 @@ class Blocks(NamedTuple):
 
     `features` has each block's features × padded rows, one block after another. `shares` has each
     row's weight in the loss: plain in its first line, and with classes balanced in its second.
+    `targets` is laid out as `features` is, and is empty unless the splits have `train_targets`.
     """
 
     table: np.ndarray
@@ -36,6 +37,7 @@ class Blocks(NamedTuple):
     features: np.ndarray
     labels: np.ndarray
     shares: np.ndarray
+    targets: np.ndarray
 
 
 def aligned_zeros(count: int) -> np.ndarray:
@@ -57,25 +59,33 @@ def make_blocks(splits: Sequence[Split]) -> Blocks:
     for split in splits:
         held = len(split.held_y)
         weights = np.stack([split.row_weights(balance) for balance in (False, True)])
-        parts.append((split.train_x, split.train_y, weights, 0))
-        parts.append((split.held_x, split.held_y, np.full((2, held), 1 / max(held, 1)), held_rows))
+        parts.append((split.train_x, split.train_y, split.train_targets, weights, 0))
+        evenly = np.full((2, held), 1 / max(held, 1))
+        parts.append((split.held_x, split.held_y, None, evenly, held_rows))
         held_rows += held
 
     inputs = splits[0].train_x.shape[1]
-    padded = sum(-(-len(y) // LANES) * LANES for _, y, _, _ in parts)
+    outputs = 0 if splits[0].train_targets is None else splits[0].train_targets.shape[1]
+    padded = sum(-(-len(y) // LANES) * LANES for _, y, *_ in parts)
     features, labels = aligned_zeros(padded * inputs), aligned_zeros(padded)
     shares = np.zeros((2, padded), dtype=np.float32)
+    targets = aligned_zeros(padded * outputs)
     table: list[tuple[int, int, int, int]] = []
     bounds, start = [0], 0
-    for x, y, weights, first_row in parts:
+    for x, y, aims, weights, first_row in parts:
         for first, last in _even_blocks(len(y)):
             rows = last - first
             vectors = -(-rows // LANES)
             end = start + vectors * LANES
             features[start * inputs : end * inputs].reshape(inputs, -1)[:, :rows] = x[first:last].T
+            if aims is not None:
+                block = targets[start * outputs : end * outputs].reshape(outputs, -1)
+                block[:, :rows] = aims[first:last].T
             labels[start : start + rows] = y[first:last]
             shares[:, start : start + rows] = weights[:, first:last]
             table.append((start, rows, vectors, first_row + first))
             start = end
         bounds.append(len(table))
-    return Blocks(np.array(table, dtype=BLOCK), np.array(bounds), inputs, features, labels, shares)
+    return Blocks(
+        np.array(table, dtype=BLOCK), np.array(bounds), inputs, features, labels, shares, targets
+    )

@@ -87,6 +87,7 @@ def _sweep(
     output = stages[layers - 1]
     values, deltas, weights = space.values, space.deltas, adam.weights
     features, labels, shares = blocks.features, blocks.labels, blocks.shares[training.balance]
+    targets = blocks.targets
     learning = part % 2 == 0
     loss, right, rows = 0.0, 0, 0
     for index in range(blocks.bounds[part], blocks.bounds[part + 1]):
@@ -121,7 +122,7 @@ def _sweep(
                     logits[block.first_row + row, label] = logit
             continue
 
-        passes.output_deltas(output, values, deltas, vectors, labels, shares, block.start)
+        passes.output_deltas(output, values, deltas, vectors, labels, targets, shares, block.start)
         for layer in range(layers - 1, -1, -1):
             if layer < layers - 1:
                 passes.multiply(stages[layers + layer], wiring, weights, deltas, vectors)

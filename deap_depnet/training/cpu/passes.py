@@ -133,6 +133,7 @@ def output_deltas(
     deltas: np.ndarray,
     vectors: int,
     labels: np.ndarray,
+    targets: np.ndarray,
     shares: np.ndarray,
     start: int,
 ) -> None:
@@ -153,7 +154,11 @@ def output_deltas(
         scale = share / total
         for unit in range(stage.units):
             at = first + unit * STRIDE
-            store(deltas, at, load(deltas, at) * scale - if_equal(label, unit, share, 0.0))
+            if len(targets):
+                aim = share * load(targets, start * stage.units + (unit * vectors + vector) * LANES)
+            else:
+                aim = if_equal(label, unit, share, 0.0)
+            store(deltas, at, load(deltas, at) * scale - aim)
 
 
 @compiled
