@@ -1,165 +1,124 @@
-"""The default search against its peers, nested, on the same folds."""
+"""Our methods against their peers, on the same held-out participants. See docs/quality.md."""
 
-import math
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
+from threadpoolctl import threadpool_limits
 
 from deap_depnet import Dataset, synthetic_study
 from deap_depnet.cli import experiment
 from deap_depnet.cli.console import progress
-from deap_depnet.evaluation import (
-    CompactSearch,
-    Evaluation,
-    RandomMask,
-    compare,
-    evaluate,
-    evaluate_shuffled,
+from deap_depnet.errors import InputError
+from deap_depnet.runtime.spreading import spread
+
+from public_tables import (
+    OTHER_TABLES,
+    OUTER_FOLDS,
+    TUNING_TABLES,
+    Problem,
+    make_problem,
+    read_table,
 )
-from deap_depnet.evaluation.method import Method
-from deap_depnet.evaluation.settings import EVOLVED, Settings
-from deap_depnet.networks import Architecture
-from deap_depnet.report.tables import Table
-from deap_depnet.search.tasks import Runner
+from quality import summary
+from quality.checks import CHECKED_METHODS, checks_table, make_checks
+from quality.methods import Method, jobs, methods_of
+from quality.running import compute_missing, kept_results
 
-from peers.models import MagnitudePruning, TimedSelection, forward_selection, genetic_opt
-from public_tables import TABLES, load_table
-
-Runs = list[dict[str, Evaluation]]
-# The depression data is at chance for every method, so it is shown but not averaged.
-NOT_AVERAGED = "depression"
+SEEDS = (0, 1, 2)
+# These need nothing from the `bench` extra.
+QUICK_METHODS = (*CHECKED_METHODS, "SVM", "magnitude pruning", "mRMR * + SVM")
 
 
-def methods(data: Dataset, settings: Settings, selectors: bool) -> dict[str, Method]:
-    ours, search = settings.pipeline(data), settings.compact
-    dense = replace(ours, structure=None)
-    found: dict[str, Method] = {
-        EVOLVED: ours,
-        "ours, never leaving the reference": replace(
-            ours, structure=replace(search, evidence=math.inf)
-        ),
-        "ours, always following the search": replace(
-            ours, structure=replace(search, evidence=-math.inf)
-        ),
-        **settings.baselines(),
-        "magnitude pruning": replace(dense, structure=MagnitudePruning(search)),
-        "random mask": replace(dense, structure=RandomMask(search)),
-    }
-    if selectors:
-        found["sklearn-genetic-opt"] = TimedSelection(genetic_opt, ours, dense)
-        found["forward selection"] = TimedSelection(forward_selection, ours, dense)
+def load_tables(folder: Path | None, names: Sequence[str]) -> dict[str, Dataset]:
+    if folder is None:
+        if names:
+            raise InputError("--table needs --data, the folder that holds the tables")
+        return {"synthetic": synthetic_study(participants=8, informative=4, redundant=2, noise=10)}
+    return {name: read_table(folder, name) for name in names or TUNING_TABLES + OTHER_TABLES}
+
+
+def matching(methods: Mapping[str, Method], patterns: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        names = {name for name in methods if fnmatchcase(name, pattern)}
+        if not names:
+            raise InputError(f"no method matches {pattern!r}; they are {'; '.join(methods)}")
+        found |= names
     return found
 
 
-def summarise(runs: Runs) -> dict[str, Any]:
-    ours, data = [run[EVOLVED] for run in runs], runs[0][EVOLVED].data
-    dense = Architecture(data.X.shape[1], (100, 50), len(data.classes)).connections
-    folds = [fold for one in ours for fold in one.folds]
-    return {
-        "accuracy": {name: np.mean([run[name].accuracy for run in runs]) for name in runs[0]},
-        "gain": {name: compare(ours, [run[name] for run in runs]) for name in runs[0]},
-        "connections": np.mean([fold["connections"] for fold in folds]) / dense,
-        "features": np.mean([fold["used"] for fold in folds]),
-        "left the reference": np.mean(
-            [not f["design"]["structure"]["is_reference"] for f in folds]
-        ),
-    }
-
-
-def accuracy_table(found: dict[str, Any], seeds: int) -> Table:
-    averaged = [table for name, table in found.items() if name != NOT_AVERAGED]
-    rows = []
-    for method in averaged[0]["accuracy"]:
-        accuracies = [table["accuracy"][method] for table in found.values()]
-        mean = np.mean([table["accuracy"][method] for table in averaged])
-        gains = np.array([table["gain"][method] for table in averaged])
-        # The tables are independent, so the half-widths of their intervals add in squares.
-        margin = np.linalg.norm(gains[:, 2] - gains[:, 1]) / 2 / len(gains)
-        lead = f"{100 * gains[:, 0].mean():+.1f} ± {100 * margin:.1f}" if method != EVOLVED else ""
-        rows.append([method, *(f"{100 * share:.1f}" for share in [*accuracies, mean]), lead])
-    for fact in ("connections", "features", "left the reference"):
-        shares = [table[fact] for table in found.values()] + [np.mean([t[fact] for t in averaged])]
-        rows.append([f"ours: {fact} (%)", *(f"{100 * share:.1f}" for share in shares), ""])
-    return Table(
-        f"Nested accuracy (%) over {seeds} seed(s). The mean leaves out {NOT_AVERAGED}",
-        ["method", *found, "mean", "our lead, 95% interval"],
-        rows,
-    )
-
-
-def sanity_checks(
-    settings: Settings, seeds: range, shuffles: int, runner: Runner
-) -> dict[str, Any]:
-    """Are the planted features found, and do shuffled labels give chance?"""
-    planted, noise = [], []
-    for seed in seeds:
-        data = synthetic_study(seed=seed)
-        ours = {EVOLVED: settings.pipeline(data)}
-        with progress(f"Planted features, seed {seed}") as update:
-            found = evaluate(data, ours, seed=seed, runner=runner.part(f"planted{seed}", update))
-        for fold in found[EVOLVED].folds:
-            chosen = set(np.array(data.feature_names)[fold["used"]])
-            twins = zip(
-                data.feature_sets["informative"], data.feature_sets["redundant"], strict=True
-            )
-            planted.append(np.mean([bool(chosen & set(pair)) for pair in twins]))
-            noise.append(np.mean([name in chosen for name in data.feature_sets["noise"]]))
-    with progress("Shuffled labels") as update:
-        part = runner.part("shuffled", update)
-        runs = evaluate_shuffled(data, ours, shuffles, folds=3, seed=seeds[0], runner=part)
-    return {
-        "planted features or their twins chosen": np.mean(planted),
-        "noise features chosen": np.mean(noise),
-        f"accuracy over {shuffles} label shuffles": np.mean([r[EVOLVED].accuracy for r in runs]),
-    }
+def compute(
+    tasks: Sequence[tuple[Problem, list[Method]]], folder: Path, threads: int | None
+) -> None:
+    """One task has a problem to itself, so no two write the same file."""
+    with progress("Tables and seeds") as update, threadpool_limits(1):
+        update(0, len(tasks))
+        for done, _ in enumerate(spread(partial(compute_missing, folder), tasks, threads), start=1):
+            update(done, len(tasks))
 
 
 def main(
     data: Annotated[
-        Path | None, typer.Option(help="The folder of public tables. Else synthetic data is used.")
+        Path | None, typer.Option(help="The folder of tables. Without it, synthetic data is used.")
     ] = None,
-    out: experiment.Out = Path("runs/quality"),
-    selectors: Annotated[bool, typer.Option(help="Include the feature-selection peers.")] = True,
-    seed: experiment.Seed = 0,
+    out: Annotated[
+        Path, typer.Option(help="The folder for the results. Those already in it are reused.")
+    ] = Path("runs/quality"),
+    table: Annotated[
+        list[str] | None, typer.Option(help="A table's name. Repeatable; by default all 13.")
+    ] = None,
+    seed: Annotated[
+        list[int] | None, typer.Option(min=0, help="Repeatable; by default 0, 1 and 2.")
+    ] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="Compute only these, such as 'our*'. Repeatable.")
+    ] = None,
+    skip: Annotated[
+        list[str] | None, typer.Option(help="Do not compute these; '*' only reports. Repeatable.")
+    ] = None,
+    checks: Annotated[bool, typer.Option(help="Also run the checks on generated tables.")] = True,
     threads: experiment.Threads = None,
     quick: experiment.Quick = False,
 ) -> None:
-    """Score the default search and every peer on the same outer folds, over three seeds."""
-    settings = (
-        Settings(compact=CompactSearch(population=4, generations=1, epochs=30))
-        if quick
-        else Settings()
-    )
-    seeds = range(seed, seed + (1 if quick else 3))
-    tables = {"synthetic": synthetic_study(participants=4 if quick else 12)}
-    if data is not None:
-        tables = {name: load_table(data, name) for name in TABLES}
-    identity = {name: table.digest() for name, table in tables.items()}
-    identity_of_run = {"data": identity, "seed": seed, "quick": quick, "selectors": selectors}
-    with experiment.experiment_runner(out, identity_of_run, threads) as runner:
-        checks = sanity_checks(settings, seeds, 2 if quick else 20, runner)
-        found = {}
-        for name, table in tables.items():
-            runs = []
-            for own in seeds:
-                with progress(f"{name}, seed {own}") as update:
-                    part = runner.part(f"{name}{own}", update)
-                    runs.append(
-                        evaluate(table, methods(table, settings, selectors), seed=own, runner=part)
-                    )
-            found[name] = summarise(runs)
-        rows = [[check, f"{100 * share:.1f}"] for check, share in checks.items()]
-        written = {
-            "checks": Table("On the synthetic study", ["check", "%"], rows),
-            "accuracy": accuracy_table(found, len(seeds)),
+    """Compute the results that are missing, then write tables of all those that are kept."""
+    all_jobs, folder = jobs(quick), out / "kept"
+    methods = methods_of(all_jobs)
+    wanted = matching(methods, method or (QUICK_METHODS if quick else ["*"]))
+    wanted -= matching(methods, skip or [])
+    seeds = sorted(set(seed or (SEEDS[:1] if quick else SEEDS)))
+    problems = {
+        name: [make_problem(name, dataset, own, 2 if quick else OUTER_FOLDS) for own in seeds]
+        for name, dataset in load_tables(data, table or []).items()
+    }
+    folds, shuffles = (2, 1) if quick else (3, 4)
+    trials = [check for own in seeds for check in make_checks(own, folds, shuffles) if checks]
+
+    chosen = [methods[name] for name in methods if name in wanted]
+    checked = [methods[name] for name in CHECKED_METHODS if name in wanted]
+    tasks = [(problem, chosen) for own in problems.values() for problem in own]
+    compute(tasks + [(check.problem, checked) for check in trials], folder, threads)
+
+    scores = {
+        name: {
+            table_name: summary.score(own, results)
+            for table_name, own in problems.items()
+            if (results := kept_results(folder, own, one))
         }
-        experiment.save_tables(out, written, data is None)
-        experiment.finish(
-            out, {"tables": found, "checks": checks}, data is None, len(runner.workers)
-        )
+        for name, one in methods.items()
+    }
+    names = list(problems)
+    tables = {figure: summary.figure_table(scores, names, figure) for figure in summary.FIGURES}
+    if trials:
+        generated = [check.problem for check in trials]
+        kept = {name: kept_results(folder, generated, methods[name]) for name in CHECKED_METHODS}
+        tables["checks"] = checks_table(trials, {name: own for name, own in kept.items() if own})
+    tables["jobs"] = summary.jobs_table(all_jobs, scores, names)
+    experiment.save_tables(out, tables, data is None)
+    experiment.finish(out, {"seeds": seeds, "scores": summary.figures(scores)}, data is None)
 
 
 if __name__ == "__main__":

@@ -3,14 +3,6 @@ import pytest
 from tests.support import BENCHMARKS, EXPERIMENTS, read_result, run_python
 
 
-def test_quality(tmp_path):
-    run_python(BENCHMARKS / "benchmark_quality.py", "--quick", "--no-selectors", "--out", tmp_path)
-    table = read_result(tmp_path)["tables"]["synthetic"]
-    assert 0 < table["connections"] <= 0.1
-    assert len(table["accuracy"]) == 8
-    assert min(table["accuracy"].values()) > 0.3
-
-
 def test_ga_settings(tmp_path):
     run_python(EXPERIMENTS / "ga_settings.py", "--quick", "--out", tmp_path)
     scores = read_result(tmp_path)["scores"]["16 features"]

@@ -1,110 +1,110 @@
-"""Other ways to a small network, each given the size or the time that our search took."""
+"""Classifiers from other libraries."""
 
-import random
-import threading
-import time
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+import logging
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import SVC
 
-from deap_depnet.data import Dataset, Scaler, group_folds
-from deap_depnet.evaluation import Pipeline
-from deap_depnet.evaluation.baselines import logistic_regression
-from deap_depnet.evaluation.method import Context, NewRows
-from deap_depnet.evaluation.stages import Structure
-from deap_depnet.search.checkpoints import State
-from deap_depnet.training import Job, Trainer
-
-Selector = Callable[[np.ndarray, np.ndarray, Any, float, int], np.ndarray]
+from peers.base import global_generators, inner_folds
 
 
-@dataclass(frozen=True)
-class MagnitudePruning:
-    """Train the dense network, keep as many of its largest weights as `like` does, and retrain."""
+class Wrapper(ClassifierMixin, BaseEstimator):
+    """A classifier whose `fit` leaves the model that predicts in `model_`."""
 
-    like: Structure
+    model_: Any
 
-    def run(self, trainer: Trainer, dense: Job, context: Context) -> tuple[Job, State | None]:
-        from torch.nn.utils import prune
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
 
-        cut = dense.connections - self.like.run(trainer, dense, context)[0].connections
-        model, _ = trainer.fit(dense)
-        start = model.flat_parameters()
-        weights = [(layer, "weight") for layer in model.layers]
-        prune.global_unstructured(weights, prune.L1Unstructured, amount=cut)
-        mask = np.concatenate([layer.weight_mask.T.flatten() for layer in model.layers])
-        return replace(dense, mask=mask.astype(bool), start=start), None
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model_.classes_
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
-@dataclass(frozen=True)
-class TimedSelection:
-    """Select features for as long as `ours` searched, then train `dense` on them.
+class RbfSvm(Wrapper):
+    """Inner folds choose among `costs` and `widths`, and give the probabilities a temperature.
 
-    Logistic regression scores the subsets: with a network, the time would allow very few.
+    A width is a multiple of the usual gamma, which is one over the number of features.
     """
 
-    select: Selector
-    ours: Pipeline
-    dense: Pipeline
-    effort = 100.0
+    def __init__(
+        self, costs: Sequence[float] = (3,), widths: Sequence[float] = (1,), random_state: int = 0
+    ) -> None:
+        self.costs = costs
+        self.widths = widths
+        self.random_state = random_state
 
-    def design(self, data: Dataset, context: Context) -> State:
-        def search() -> State:
-            X = Scaler.fit(data.X, data.groups).transform(data.X)
-            folds = group_folds(data, self.ours.inner_folds, context.seed)
-            with _one_at_a_time, warnings.catch_warnings(action="ignore"):
-                return {"support": self.select(X, data.codes, folds, seconds, context.seed)}
-
-        seconds = self.ours.design(data, context)["structure"]["seconds"]
-        support = context.once(self.select.__name__, search)["support"]
-        return self.dense.design(data.select(support), context)
-
-    def predict(self, design: State, train: Dataset, new: NewRows, context: Context) -> State:
-        return self.dense.predict(design, train, new, context)
-
-
-# These peers hold the GIL and use global state, so threads would only slow them.
-_one_at_a_time = threading.Lock()
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
+        folds = inner_folds(y, groups, self.random_state)
+        gammas = [width / X.shape[1] for width in self.widths]
+        svm = SVC(C=self.costs[0], gamma=gammas[0])
+        if len(self.costs) * len(gammas) > 1:
+            search = GridSearchCV(svm, {"C": self.costs, "gamma": gammas}, cv=folds, refit=False)
+            svm.set_params(**search.fit(X, y).best_params_)
+        calibrated = CalibratedClassifierCV(svm, method="temperature", cv=folds, ensemble=False)
+        self.model_ = calibrated.fit(X, y)
+        return self
 
 
-def genetic_opt(X: np.ndarray, y: np.ndarray, folds: Any, seconds: float, seed: int) -> np.ndarray:
-    from sklearn_genetic import GAFeatureSelectionCV
-    from sklearn_genetic.callbacks import TimerStopping
+class TunedLogisticRegression(Wrapper):
+    """Inner folds choose the penalty."""
 
-    random.seed(seed)
-    search = GAFeatureSelectionCV(
-        logistic_regression(seed),
-        cv=folds,
-        scoring="accuracy",
-        population_size=16,
-        generations=10_000,
-        verbose=False,
-        # By default it flips 80% of a mutant's bits, which is little better than random search.
-        crossover_probability=0.8,
-        mutation_probability=0.1,
-    )
-    return search.fit(X, y, callbacks=TimerStopping(max(round(seconds), 1))).support_
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
+        self.model_ = GridSearchCV(
+            LogisticRegression(max_iter=2000),
+            {"C": [0.01, 0.05, 0.2, 1, 10]},
+            scoring="neg_log_loss",
+            cv=inner_folds(y, groups, self.random_state),
+        ).fit(X, y)
+        return self
 
 
-def forward_selection(
-    X: np.ndarray, y: np.ndarray, folds: Any, seconds: float, seed: int
-) -> np.ndarray:
-    """It cannot be given a time, so one step is timed, outside the budget, to fix their number."""
-    from sklearn.feature_selection import SequentialFeatureSelector
+class LightGBM(Wrapper):
+    """Small, randomised trees, since the library's defaults are meant for far more rows."""
 
-    def select(count: int) -> np.ndarray:
-        selector = SequentialFeatureSelector(
-            logistic_regression(seed), n_features_to_select=count, cv=folds
-        )
-        return selector.fit(X, y).support_
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        from lightgbm import LGBMClassifier
 
-    started, features = time.perf_counter(), X.shape[1]
-    first = select(1)
-    steps_allowed = seconds / (time.perf_counter() - started)
-    # Each step has one candidate fewer than the last.
-    costs = np.cumsum(np.arange(features, 1, -1)) / features
-    count = min(int(np.searchsorted(costs, steps_allowed)) + 1, features - 1)
-    return select(count) if count > 1 else first
+        self.model_ = LGBMClassifier(
+            n_estimators=150,
+            learning_rate=0.07,
+            num_leaves=15,
+            min_child_samples=10,
+            colsample_bytree=0.5,
+            extra_trees=True,
+            max_bin=63,
+            random_state=self.random_state,
+            n_jobs=1,
+            verbose=-1,
+        ).fit(X, y)
+        return self
+
+
+class RealMLP(Wrapper):
+    """pytabkit's tuned defaults. A fifth of the participants choose the best epoch."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
+        from pytabkit import RealMLP_TD_Classifier
+
+        logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
+        _, validation = inner_folds(y, groups, self.random_state, count=5)[0]
+        model = RealMLP_TD_Classifier(device="cpu", n_threads=1, random_state=self.random_state)
+        with global_generators:
+            self.model_ = model.fit(X, y, val_idxs=validation)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        with global_generators:
+            return self.model_.predict_proba(X)
