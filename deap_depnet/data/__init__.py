@@ -3,6 +3,7 @@
 from deap_depnet.data.dataset import Dataset
 from deap_depnet.data.folds import Fold, group_folds
 from deap_depnet.data.labels import TASKS, Label, Task
+from deap_depnet.data.leaks import LeakWarning
 from deap_depnet.data.loading import load
 from deap_depnet.data.own_folds import Folds, resolve_folds
 from deap_depnet.data.scaling import DEFAULT_SCALING, SCALINGS, Scaler, Scaling
@@ -16,6 +17,7 @@ __all__ = [
     "Fold",
     "Folds",
     "Label",
+    "LeakWarning",
     "Scaler",
     "Scaling",
     "Task",

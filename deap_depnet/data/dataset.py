@@ -4,12 +4,13 @@ import copy
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from deap_depnet.data.labels import Label, Task, make_label
+from deap_depnet.data.leaks import warn_of_leaks
 from deap_depnet.data.shuffling import shuffled_rows
 from deap_depnet.errors import InputError, listing
 
@@ -41,6 +42,12 @@ class Dataset:
     `label`. Left out, it means classes, and a label that looks like a measurement is refused.
     `order` lists ordered classes from lowest to highest. `targets` holds each row's index into
     `classes`, or its measurement.
+
+    A table that seems to give its label away gets a `LeakWarning`, unless `check` is false.
+    `trust` names the features that are sound, or "groups" for the participants.
+
+    `row_numbers` are the rows' numbers under the header of their file, from 1. Adding `row_offset`
+    gives the number that messages use: a spreadsheet's, or by default the position from 0.
     """
 
     def __init__(
@@ -55,6 +62,10 @@ class Dataset:
         task: Task | Label | None = None,
         order: Sequence[Any] | None = None,
         weights: Any = None,
+        check: bool = True,
+        trust: Collection[str] = (),
+        row_numbers: np.ndarray | None = None,
+        row_offset: int = -1,
     ) -> None:
         if np.ndim(X) != 2 or 0 in np.shape(X):
             raise InputError(f"X must be rows × features, but its shape is {np.shape(X)}")
@@ -78,11 +89,15 @@ class Dataset:
         self.weights = None if weights is None else _weights(weights, rows)
         self.feature_sets = {name: list(names) for name, names in (feature_sets or {}).items()}
         self.synthetic = synthetic
+        self.row_numbers = np.arange(1, rows + 1) if row_numbers is None else row_numbers
+        self.row_offset = row_offset
         if len(self.participants) < 2:
             raise InputError(
                 f"there is only one participant ({self.groups[0]}); at least 2 are needed, "
                 "so that one can be held out"
             )
+        if check:
+            warn_of_leaks(self, trust)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -135,6 +150,7 @@ class Dataset:
             targets=self.targets[rows],
             groups=self.groups[rows],
             weights=None if self.weights is None else self.weights[rows],
+            row_numbers=self.row_numbers[rows],
         )
 
     def extend(self, X: np.ndarray, groups: np.ndarray, codes: Any) -> "Dataset":
@@ -146,6 +162,7 @@ class Dataset:
             targets=codes,
             groups=np.concatenate([self.groups, groups]),
             weights=None if self.weights is None else np.append(self.weights, np.ones(len(X))),
+            row_numbers=np.append(self.row_numbers, self.row_numbers.max() + 1 + np.arange(len(X))),
         )
 
     def select(self, features: str | Sequence[str] | np.ndarray) -> "Dataset":
@@ -201,7 +218,8 @@ def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
         values = np.array(X, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be numbers: {error}") from None
-    for row, column in np.argwhere(np.abs(values) > MAX_MAGNITUDE)[:1]:
+    if (huge := np.abs(values) > MAX_MAGNITUDE).any():
+        row, column = np.argwhere(huge)[0]
         raise InputError(
             f"feature {names[column]!r} is {values[row, column]} in row {row}; "
             "use a finite value, or NaN for a missing one"
@@ -234,8 +252,8 @@ def _identifiers(name: str, values: Any, rows: int) -> np.ndarray:
     if array.dtype.kind not in "biuU":
         import pandas as pd
 
-        for row in np.flatnonzero(pd.isna(array))[:1]:
-            raise InputError(f"{name} has no value in row {row}")
+        if (gaps := pd.isna(array)).any():
+            raise InputError(f"{name} has no value in row {gaps.argmax()}")
     if array.dtype.kind == "O":
         array = np.array(array.tolist())
     return array.astype(str) if array.dtype.kind not in "biufU" else array

@@ -65,4 +65,4 @@ def synthetic_study(
         end = share * len(names) // _SIGNAL_ENDS["PD"]
         sets[signal_name], start = names[start:end], end
     groups = [f"s{k + 1:02}" for k in owner]
-    return Dataset(X[:, order], y, groups, names, feature_sets=sets, synthetic=True)
+    return Dataset(X[:, order], y, groups, names, feature_sets=sets, synthetic=True, check=False)
