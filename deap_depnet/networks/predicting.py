@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from deap_depnet.data import Label, Scaler
 from deap_depnet.data.scaling import rescale, within_participants
+from deap_depnet.data.wild import row_doubts
 from deap_depnet.errors import InputError, listing
 
 
@@ -62,6 +63,12 @@ class Predicting(ABC):
         """One column for each of `classes`."""
         self.label.require_classes("predict_proba")
         return self.estimate(X, groups)
+
+    def doubts(self, X: Any, groups: Any = None) -> list[str]:
+        """For each row, why the model cannot judge it; "" where it can."""
+        rows, scaler = self.rows(X), self.scaler
+        wild = np.zeros(rows.shape, bool) if scaler is None else scaler.wild(rows, groups)
+        return row_doubts(rows, wild, self.feature_names)
 
     @property
     def classes(self) -> np.ndarray:
