@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from deap_depnet.data import Dataset, load, synthetic_study
     from deap_depnet.errors import InputError
     from deap_depnet.genome import Chromosome
+    from deap_depnet.networks.masks import apply_masks
     from deap_depnet.networks.mlp import MaskedMLP
     from deap_depnet.networks.storage import load_model, save_model
     from deap_depnet.search import compact_toolbox, evolve, feature_toolbox, structure_toolbox
@@ -18,6 +19,7 @@ __all__ = [
     "Dataset",
     "InputError",
     "MaskedMLP",
+    "apply_masks",
     "compact_toolbox",
     "evolve",
     "feature_toolbox",
@@ -29,7 +31,15 @@ __all__ = [
 ]
 
 # Lightest first, so that a name never waits for PyTorch unless it needs it.
-_HOMES = ("errors", "data", "genome", "search", "networks.mlp", "networks.storage")
+_HOMES = (
+    "errors",
+    "data",
+    "genome",
+    "search",
+    "networks.masks",
+    "networks.mlp",
+    "networks.storage",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -66,9 +66,9 @@ def _run(
     say(f"Data: {data.summary()}.")
     check_analysable(data)
     if settings.device != "cpu":
-        from deap_depnet.training.torch_engine import usable_device
+        from deap_depnet.training import require_device
 
-        usable_device(settings.device)
+        require_device(settings.device)
     tables = as_tables(settings)
     if settings.preset == "compact":
         del tables["papers"]

@@ -12,7 +12,7 @@ All that differs between them is here, in these words:
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NoReturn, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -32,20 +32,25 @@ _ROWS_A_STRATUM = 20
 
 
 class Label(ABC):
-    """One kind of label. `task` is its name, and `loss` names what the engines minimise."""
+    """One kind of label. `task` is its name, and `loss` names what the engines minimise.
+
+    `names` has the classes in the order of the outputs, and is empty for a measurement.
+    """
 
     task: ClassVar[Task]
     loss: ClassVar[Loss]
+    names: np.ndarray
+
+    @property
+    def classes(self) -> np.ndarray:
+        """`names`, for code that cannot take a measurement."""
+        self.require_classes("this")
+        return self.names
 
     @property
     @abstractmethod
     def outputs(self) -> int:
         """How many outputs a network needs."""
-
-    @property
-    @abstractmethod
-    def classes(self) -> np.ndarray:
-        """The classes, in the order of the outputs."""
 
     @abstractmethod
     def require_classes(self, who: str) -> None:
@@ -108,10 +113,6 @@ class Classes(Label):
     @property
     def outputs(self) -> int:
         return len(self.names)
-
-    @property
-    def classes(self) -> np.ndarray:
-        return self.names
 
     def require_classes(self, who: str) -> None:
         """These are classes."""
@@ -178,6 +179,7 @@ class Measurement(Label):
 
     task: ClassVar[Task] = "regression"
     loss: ClassVar[Loss] = "squared_error"
+    names = np.arange(0)
 
     centre: float = 0.0
     spread: float = 1.0
@@ -186,11 +188,7 @@ class Measurement(Label):
     def outputs(self) -> int:
         return 1
 
-    @property
-    def classes(self) -> np.ndarray:
-        self.require_classes("this")
-
-    def require_classes(self, who: str) -> NoReturn:
+    def require_classes(self, who: str) -> None:
         raise InputError(f"{who} needs a label of classes, but the label is a measurement")
 
     def summary(self) -> str:

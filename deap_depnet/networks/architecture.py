@@ -1,7 +1,7 @@
 """The shape of a network, and where each weight sits in its flat parameter vector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -12,6 +12,13 @@ from deap_depnet.errors import InputError, require_choice, require_count
 
 ACTIVATIONS = ("relu", "sigmoid", "tanh")
 MAX_CONNECTIONS = 50_000_000
+
+
+def require_few_connections(connections: int) -> None:
+    if connections > MAX_CONNECTIONS:
+        raise InputError(
+            f"the network has {connections:,} connections; the limit is {MAX_CONNECTIONS:,}"
+        )
 
 
 @dataclass(frozen=True, init=False)
@@ -59,11 +66,7 @@ class Architecture:
             activations=tuple(activations),
             cross_layer=bool(cross_layer),
         )
-        if self.connections > MAX_CONNECTIONS:
-            raise InputError(
-                f"the network has {self.connections:,} connections; "
-                f"the limit is {MAX_CONNECTIONS:,}"
-            )
+        require_few_connections(self.connections)
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -74,6 +77,15 @@ class Architecture:
         """The shape of each weight matrix, inputs × outputs."""
         inputs = accumulate(self.widths[:-1]) if self.cross_layer else self.widths[:-1]
         return tuple(zip(inputs, self.widths[1:], strict=True))
+
+    @property
+    def mask_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Guo's connection matrices "C1", "C2", ..., with their shapes."""
+        return {f"C{k}": shape for k, shape in enumerate(self.shapes, start=1)}
+
+    def description(self) -> dict[str, Any]:
+        """Plain values that tell this network from another."""
+        return asdict(self)
 
     def links(self, flat: Any) -> dict[tuple[int, int], Any]:
         """View a mask or parameters as one matrix for each pair (source layer, target layer).

@@ -1,6 +1,7 @@
 """Train many small networks on many folds, with either of two engines."""
 
-from deap_depnet.training.engines import ENGINES, make_engine
+from deap_depnet.training.devices import require_device
+from deap_depnet.training.engines import ENGINES, EngineName, make_engine
 from deap_depnet.training.jobs import Engine, Job, Trained
 from deap_depnet.training.scoring import brier_scores, fold_accuracies, fold_losses
 from deap_depnet.training.settings import STOPPING_RULES, Training
@@ -11,6 +12,7 @@ __all__ = [
     "ENGINES",
     "STOPPING_RULES",
     "Engine",
+    "EngineName",
     "Job",
     "Split",
     "Trained",
@@ -21,4 +23,5 @@ __all__ = [
     "fold_losses",
     "make_engine",
     "make_splits",
+    "require_device",
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,23 +10,30 @@ from deap_depnet.networks import Architecture
 from deap_depnet.training.settings import Training
 from deap_depnet.training.splits import Split
 
+if TYPE_CHECKING:
+    from deap_depnet.networks.modules import ModuleTemplate
+
+Network = TypeVar("Network", bound="Architecture | ModuleTemplate")
+
 CURVES = ("training_loss", "training_accuracy", "validation_loss", "validation_accuracy")
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Generic[Network]):
     """One network, to be trained once on each of an engine's splits.
 
     `mask` is a flat boolean connection mask; None keeps every connection. `start` replaces the
     seeded initial parameters. Each is one vector for all splits, or a row for each. With
     `thin_to`, training cuts the weakest connections in steps until so many are left.
+    `features` flags the inputs that the network may use; None means all.
     """
 
-    architecture: Architecture
+    architecture: Network
     training: Training
     mask: np.ndarray | None = None
     start: np.ndarray | None = None
     thin_to: int | None = None
+    features: np.ndarray | None = None
 
     @property
     def connections(self) -> int:
@@ -39,9 +46,18 @@ class Job:
         mask = np.atleast_2d(True if self.mask is None else self.mask)
         kept = np.ones((len(mask), self.architecture.parameters), dtype=bool)
         kept[:, : self.architecture.connections] = mask
+        if self.features is not None:
+            kept[:, : self.architecture.connections] &= self.architecture.feature_mask(
+                self.used_features()
+            )
         return kept
 
-    def starting_parameters(self) -> np.ndarray:
+    def used_features(self) -> np.ndarray:
+        if self.features is None:
+            return np.ones(self.architecture.inputs, dtype=bool)
+        return np.asarray(self.features, dtype=bool)
+
+    def starting_parameters(self: "Job[Architecture]") -> np.ndarray:
         """One row of parameters for all splits, or a row for each. Not yet masked."""
         start = self.start
         if start is None:
@@ -59,7 +75,7 @@ class Trained:
     each split's weights come from. `parameters` (splits × parameters) and `curves` (splits ×
     epochs × CURVES, NaN after a stop) are empty unless they were asked for. In the curves, the
     training figures come from the pass that makes an epoch's update, and the validation figures
-    from after the update.
+    from after the update. A measurement has its scaled value in `logits`, and no accuracy.
     """
 
     logits: np.ndarray

@@ -19,7 +19,9 @@ ADAM_EPSILON = 1e-8
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Checked):
-    """Full-batch Adam on the cross-entropy. The defaults are those of Guo's fitness.
+    """Full-batch Adam on the cross-entropy, or on a measurement's squared error.
+
+    The defaults are those of Guo's fitness.
 
     `weight_decay` is coupled, as in `torch.optim.Adam`. `dropout` applies to every hidden layer.
     `balance_classes` gives each class the same total weight in the training loss. `seed` fixes

@@ -1,16 +1,20 @@
 """Both engines against a plain autograd loop."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
+from deap_depnet import InputError
+from deap_depnet.data.labels import Measurement
 from deap_depnet.networks import ACTIVATIONS, Architecture
 from deap_depnet.training import Job, Split, Training, engines, fold_losses, make_engine
 from deap_depnet.training.torch_engine import TorchEngine
-from tests.training.reference import train_plainly
+from tests.training.reference import plain_loss, train_plainly
 
+MEASURED = Measurement()
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
@@ -54,7 +58,7 @@ def assert_conforms(engine, job, splits, tolerance=1e-5):
     losses = fold_losses(trained.logits, splits)
     for k, split in enumerate(splits):
         logits, parameters, epoch, curves = train_plainly(job, split, starts[k], kept[k])
-        expected = torch.nn.functional.cross_entropy(logits, torch.tensor(split.held_y))
+        expected = plain_loss(logits, split.held_y, split.held_weights)
         assert losses[k] == pytest.approx(expected.item(), abs=tolerance)
         assert trained.epochs[k] == epoch
         # Adam magnifies rounding in the few gradients that are almost zero.
@@ -101,6 +105,58 @@ def test_early_stopping(engine, rule, rng):
     assert len(set(epochs)) > 1
 
 
+def measured_case(seed, **training):
+    job, splits = random_case(seed, **training)
+    old = job.architecture
+    network = Architecture(old.inputs, old.hidden, 1, old.activations, old.cross_layer)
+    splits = [
+        Split(x, np.sin(x[:, 0]) + y / 9, held_x, np.sin(held_x[:, 0]) + held_y / 9, label=MEASURED)
+        for x, y, held_x, held_y in ((s.train_x, s.train_y, s.held_x, s.held_y) for s in splits)
+    ]
+    return Job(network, job.training, job.mask[: network.connections]), splits
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_measurement(engine, seed):
+    stopping = {"stopping": "validation_loss", "patience": 2, "epochs": 12} if seed % 2 else {}
+    assert_conforms(engine, *measured_case(seed, learning_rate=0.01, dropout=seed / 20, **stopping))
+
+
+@pytest.mark.parametrize("setting", [{"balance_classes": True}, {"stopping": "training_accuracy"}])
+def test_settings_for_classes_are_refused_for_a_measurement(engine, setting):
+    job, splits = measured_case(0, **setting)
+    with pytest.raises(InputError, match="needs a label of classes"):
+        engine(splits).train([job])
+
+
+@pytest.mark.parametrize("case", [random_case, measured_case])
+def test_soft_targets(engine, case, rng):
+    job, splits = case(4, learning_rate=0.01)
+    outputs = job.architecture.outputs
+    for k, split in enumerate(splits):
+        aims = rng.random((len(split.train_y), outputs), dtype=np.float32)
+        aims = aims / aims.sum(axis=1, keepdims=True) if outputs > 1 else aims
+        splits[k] = replace(split, train_targets=aims)
+    assert_conforms(engine, job, splits)
+
+
+@pytest.mark.parametrize("case", [partial(random_case, balance_classes=True), measured_case])
+def test_row_weights(engine, case, rng):
+    job, splits = case(2, learning_rate=0.01)
+    for k, split in enumerate(splits):
+        train, held = (rng.random(len(y)) for y in (split.train_y, split.held_y))
+        train[:3] = 0
+        splits[k] = replace(split, train_weights=train, held_weights=held)
+    assert_conforms(engine, job, splits)
+
+
+def test_the_kernel_refuses_an_activation_that_it_lacks(monkeypatch, rng):
+    monkeypatch.setattr("deap_depnet.networks.architecture.ACTIVATIONS", (*ACTIVATIONS, "selu"))
+    job = Job(Architecture(5, (4,), 2, "selu"), Training())
+    with pytest.raises(InputError, match="not 'selu'"):
+        make_engine(random_splits(rng, 5, 2, [(30, 4)]), "numba").train([job])
+
+
 @pytest.mark.parametrize("cut", ["one unit's inputs", "a whole layer", "everything"])
 def test_disconnected_parts(engine, cut, rng):
     architecture = Architecture(7, (6, 5), 3)
@@ -145,7 +201,7 @@ def test_a_result_does_not_depend_on_the_other_jobs(engine):
 
 @pytest.mark.parametrize("stopping", ["never", "validation_loss"])
 def test_the_batches_meant_for_a_gpu_agree_with_the_kernel(monkeypatch, rng, stopping):
-    monkeypatch.setattr(TorchEngine, "_chunk_size", lambda *_: 3)
+    monkeypatch.setattr(TorchEngine, "_batch_size", lambda *_: 3)
     job, splits = random_case(9, dropout=0.2, stopping=stopping, patience=1)
     masks = rng.random((5, job.architecture.connections)) < 0.5
     jobs = [replace(job, mask=mask) for mask in masks] + [replace(job, mask=masks[:3])]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deap_depnet.data.labels import LOSSES
 from deap_depnet.training.cpu.simd import LANES
 from deap_depnet.training.cpu.tiles import STRIDE
 from deap_depnet.training.splits import Split
@@ -28,7 +29,8 @@ class Blocks(NamedTuple):
 
     `features` has each block's features × padded rows, one block after another. `shares` has each
     row's weight in the loss: plain in its first line, and with classes balanced in its second.
-    `targets` is laid out as `features` is, and is empty unless the splits have `train_targets`.
+    `soft` has the splits' `train_targets`, laid out as `features` is, or is empty. `loss` is a
+    position in `LOSSES`.
     """
 
     table: np.ndarray
@@ -37,7 +39,8 @@ class Blocks(NamedTuple):
     features: np.ndarray
     labels: np.ndarray
     shares: np.ndarray
-    targets: np.ndarray
+    soft: np.ndarray
+    loss: int
 
 
 def aligned_zeros(count: int) -> np.ndarray:
@@ -54,38 +57,41 @@ def _even_blocks(rows: int) -> list[tuple[int, int]]:
     return list(pairwise([0, *ends]))
 
 
+def _fill(lines: np.ndarray, start: int, end: int, rows: np.ndarray) -> None:
+    """Write one block's rows, transposed."""
+    columns = rows.shape[1]
+    lines[start * columns : end * columns].reshape(columns, -1)[:, : len(rows)] = rows.T
+
+
 def make_blocks(splits: Sequence[Split]) -> Blocks:
     parts, held_rows = [], 0
     for split in splits:
-        held = len(split.held_y)
         weights = np.stack([split.row_weights(balance) for balance in (False, True)])
         parts.append((split.train_x, split.train_y, split.train_targets, weights, 0))
-        evenly = np.full((2, held), 1 / max(held, 1))
-        parts.append((split.held_x, split.held_y, None, evenly, held_rows))
-        held_rows += held
+        parts.append((split.held_x, split.held_y, None, split.held_shares()[None], held_rows))
+        held_rows += len(split.held_y)
 
     inputs = splits[0].train_x.shape[1]
-    outputs = 0 if splits[0].train_targets is None else splits[0].train_targets.shape[1]
+    classes = 0 if splits[0].train_targets is None else splits[0].train_targets.shape[1]
     padded = sum(-(-len(y) // LANES) * LANES for _, y, *_ in parts)
-    features, labels = aligned_zeros(padded * inputs), aligned_zeros(padded)
+    features, labels, soft = (aligned_zeros(padded * lines) for lines in (inputs, 1, classes))
     shares = np.zeros((2, padded), dtype=np.float32)
-    targets = aligned_zeros(padded * outputs)
     table: list[tuple[int, int, int, int]] = []
     bounds, start = [0], 0
-    for x, y, aims, weights, first_row in parts:
+    for x, y, probabilities, weights, first_row in parts:
         for first, last in _even_blocks(len(y)):
             rows = last - first
             vectors = -(-rows // LANES)
             end = start + vectors * LANES
-            features[start * inputs : end * inputs].reshape(inputs, -1)[:, :rows] = x[first:last].T
-            if aims is not None:
-                block = targets[start * outputs : end * outputs].reshape(outputs, -1)
-                block[:, :rows] = aims[first:last].T
+            _fill(features, start, end, x[first:last])
+            if probabilities is not None:
+                _fill(soft, start, end, probabilities[first:last])
             labels[start : start + rows] = y[first:last]
             shares[:, start : start + rows] = weights[:, first:last]
             table.append((start, rows, vectors, first_row + first))
             start = end
         bounds.append(len(table))
+    loss = LOSSES.index(splits[0].label.loss)
     return Blocks(
-        np.array(table, dtype=BLOCK), np.array(bounds), inputs, features, labels, shares, targets
+        np.array(table, dtype=BLOCK), np.array(bounds), inputs, features, labels, shares, soft, loss
     )

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
 from numba.core import event
 
+from deap_depnet.runtime.locks import locked
 from deap_depnet.training.cpu.kernel import train_splits
 from deap_depnet.training.cpu.simd import FLUSH_DENORMALS, swap_float_mode
 
@@ -64,7 +64,7 @@ def call_kernel(*arguments: Any) -> None:
             # Of many workers that start at once, one compiles and the others read its cache.
             folder = kernel.stats.cache_path
             with (
-                FileLock(Path(folder, "kernel.lock")) if folder else nullcontext(),
+                locked(Path(folder, "kernel.lock"), wait=True) if folder else nullcontext(),
                 event.install_listener("numba:compile", _CompileNotice()),
             ):
                 kernel.compile(tuple(map(numba.typeof, arguments)))

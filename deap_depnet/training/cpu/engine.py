@@ -1,7 +1,8 @@
 """The Python side of the CPU engine: give the kernel its memory, and call it."""
 
+import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -14,9 +15,9 @@ from deap_depnet.runtime.threads import (
     raise_if_stopped,
     stop_flag,
 )
-from deap_depnet.training.cpu.blocks import aligned_zeros, make_blocks
+from deap_depnet.training.cpu.blocks import Blocks, aligned_zeros, make_blocks
 from deap_depnet.training.cpu.compilation import call_kernel
-from deap_depnet.training.cpu.kernel import Results, Workspace
+from deap_depnet.training.cpu.kernel import SQUARED_ERROR, Results, Workspace
 from deap_depnet.training.cpu.passes import Adam
 from deap_depnet.training.cpu.simd import LANES
 from deap_depnet.training.cpu.tiles import STRIDE
@@ -85,13 +86,24 @@ def _scratch(architecture: Architecture) -> tuple[Wiring, Adam, Workspace]:
 _memory = _ThreadMemory()
 
 
+def _possible_outputs(blocks: Blocks) -> Container[int]:
+    """The widths of an output layer that fit the targets."""
+    if blocks.loss == SQUARED_ERROR:
+        return [1]
+    enough = range(int(blocks.labels.max()) + 1, sys.maxsize)
+    soft_classes = len(blocks.soft) // len(blocks.labels)
+    if not soft_classes:
+        return enough
+    return [soft_classes] if soft_classes in enough else []
+
+
 class CpuEngine:
     """Trains one job at a time with the GIL released, so threads scale."""
 
     def __init__(self, splits: Sequence[Split]) -> None:
         self.splits = splits
         self._blocks = make_blocks(splits)
-        self._classes = self._blocks.labels.max() + 1
+        self._outputs = _possible_outputs(self._blocks)
         self._held_rows = sum(len(split.held_y) for split in splits)
 
     def train(
@@ -111,7 +123,7 @@ class CpuEngine:
         starts = job.starting_parameters()
         kept = job.kept()
         # The kernel checks no bounds.
-        fits = architecture.inputs == self._blocks.inputs and architecture.outputs >= self._classes
+        fits = architecture.inputs == self._blocks.inputs and architecture.outputs in self._outputs
         if not fits or {len(starts), len(kept)} - {1, count}:
             raise ValueError(
                 "the job's architecture, masks or starting parameters do not fit the splits"

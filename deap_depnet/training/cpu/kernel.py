@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deap_depnet.data.labels import LOSSES
 from deap_depnet.training.cpu import passes
 from deap_depnet.training.cpu.blocks import Blocks
 from deap_depnet.training.cpu.simd import LANES, compiled, inlined, load, store
@@ -14,6 +15,7 @@ from deap_depnet.training.settings import STOPPING_RULES
 
 BY_LOSS = STOPPING_RULES.index("validation_loss")
 BY_ACCURACY = STOPPING_RULES.index("training_accuracy")
+SQUARED_ERROR = LOSSES.index("squared_error")
 
 
 class Workspace(NamedTuple):
@@ -44,8 +46,25 @@ def _copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
 
 
 @compiled
-def _measure(
+def _squared_error(
     output: Any, values: np.ndarray, block: Any, labels: np.ndarray, shares: np.ndarray
+) -> float:
+    """A block's share of the loss."""
+    loss = 0.0
+    for row in range(block.rows):
+        error = values[output.line * STRIDE + row] - labels[block.start + row]
+        loss += error * error * shares[block.start + row]
+    return loss
+
+
+@compiled
+def _cross_entropy(
+    output: Any,
+    values: np.ndarray,
+    block: Any,
+    labels: np.ndarray,
+    soft: np.ndarray,
+    shares: np.ndarray,
 ) -> tuple[float, int]:
     """A block's share of the loss, and how many of its rows are right."""
     loss, right = 0.0, 0
@@ -59,7 +78,13 @@ def _measure(
         total = 0.0
         for unit in range(output.units):
             total += math.exp(values[first + unit * STRIDE] - top)
-        surprise = math.log(total) + top - values[first + label * STRIDE]
+        surprise = math.log(total) + top
+        if len(soft):
+            for unit in range(output.units):
+                at = block.start * output.units + unit * block.vectors * LANES + row
+                surprise -= soft[at] * values[first + unit * STRIDE]
+        else:
+            surprise -= values[first + label * STRIDE]
         loss += surprise * shares[block.start + row]
         right += winner == label
     return loss, right
@@ -87,8 +112,10 @@ def _sweep(
     output = stages[layers - 1]
     values, deltas, weights = space.values, space.deltas, adam.weights
     features, labels, shares = blocks.features, blocks.labels, blocks.shares[training.balance]
-    targets = blocks.targets
-    learning = part % 2 == 0
+    learning, squared = part % 2 == 0, blocks.loss == SQUARED_ERROR
+    soft = blocks.soft if learning else blocks.soft[:0]
+    if squared and len(soft):
+        labels = soft  # with one output, the two are laid out alike
     loss, right, rows = 0.0, 0, 0
     for index in range(blocks.bounds[part], blocks.bounds[part + 1]):
         block = blocks.table[index]
@@ -112,8 +139,10 @@ def _sweep(
                 unit += stage.units
 
         rows += block.rows
-        if measuring:
-            block_loss, block_right = _measure(output, values, block, labels, shares)
+        if measuring and squared:
+            loss += _squared_error(output, values, block, labels, shares)
+        elif measuring:
+            block_loss, block_right = _cross_entropy(output, values, block, labels, soft, shares)
             loss, right = loss + block_loss, right + block_right
         if not learning:
             for row in range(block.rows):
@@ -122,7 +151,13 @@ def _sweep(
                     logits[block.first_row + row, label] = logit
             continue
 
-        passes.output_deltas(output, values, deltas, vectors, labels, targets, shares, block.start)
+        start = block.start
+        if squared:
+            passes.squared_error_deltas(output, values, deltas, vectors, labels, shares, start)
+        else:
+            passes.cross_entropy_deltas(
+                output, values, deltas, vectors, labels, soft, shares, start
+            )
         for layer in range(layers - 1, -1, -1):
             if layer < layers - 1:
                 passes.multiply(stages[layers + layer], wiring, weights, deltas, vectors)
@@ -130,7 +165,7 @@ def _sweep(
             passes.accumulate_gradients(
                 stages[layer], wiring, adam.gradients, values, deltas, vectors
             )
-    return loss, right / rows
+    return loss, np.nan if squared else right / rows
 
 
 @inlined

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deap_depnet.networks import ACTIVATIONS
 from deap_depnet.training.cpu.simd import (
     LANES,
     compiled,
@@ -24,11 +23,11 @@ from deap_depnet.training.cpu.tiles import (
     add_gradients,
     weighted_sums,
 )
-from deap_depnet.training.cpu.wiring import Wiring
+from deap_depnet.training.cpu.wiring import KERNEL_ACTIVATIONS, Wiring
 from deap_depnet.training.dropout import drop_threshold, survives, unit_key
 from deap_depnet.training.settings import ADAM_BETAS, ADAM_EPSILON
 
-RELU, SIGMOID = ACTIVATIONS.index("relu"), ACTIVATIONS.index("sigmoid")
+RELU, SIGMOID = map(KERNEL_ACTIVATIONS.index, ("relu", "sigmoid"))
 # So many sources stay in the first-level cache while every bundle passes over them: whole lines
 # of them for the gradients, and one tile's width for the products.
 CACHED_SOURCES = 32
@@ -127,13 +126,13 @@ def apply_slopes(
 
 
 @compiled
-def output_deltas(
+def cross_entropy_deltas(
     stage: Any,
     values: np.ndarray,
     deltas: np.ndarray,
     vectors: int,
     labels: np.ndarray,
-    targets: np.ndarray,
+    soft: np.ndarray,
     shares: np.ndarray,
     start: int,
 ) -> None:
@@ -154,11 +153,27 @@ def output_deltas(
         scale = share / total
         for unit in range(stage.units):
             at = first + unit * STRIDE
-            if len(targets):
-                aim = share * load(targets, start * stage.units + (unit * vectors + vector) * LANES)
+            if len(soft):
+                aim = share * load(soft, start * stage.units + (unit * vectors + vector) * LANES)
             else:
                 aim = if_equal(label, unit, share, 0.0)
             store(deltas, at, load(deltas, at) * scale - aim)
+
+
+@compiled
+def squared_error_deltas(
+    stage: Any,
+    values: np.ndarray,
+    deltas: np.ndarray,
+    vectors: int,
+    labels: np.ndarray,
+    shares: np.ndarray,
+    start: int,
+) -> None:
+    """The gradient of the squared error at the one output."""
+    for vector in range(vectors):
+        at, row = stage.line * STRIDE + vector * LANES, start + vector * LANES
+        store(deltas, at, (load(values, at) - load(labels, row)) * load(shares, row) * 2.0)
 
 
 @compiled

@@ -14,10 +14,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deap_depnet.networks import ACTIVATIONS, Architecture
+from deap_depnet.errors import require_choice
+from deap_depnet.networks import Architecture
 from deap_depnet.training.cpu.bundling import WORD, order_units
 from deap_depnet.training.cpu.simd import compiled
 from deap_depnet.training.cpu.tiles import BUNDLE, STRIDE, TILE_SOURCES
+
+# Those whose values and slopes are written out in `passes`.
+KERNEL_ACTIVATIONS = ("relu", "sigmoid", "tanh")
 
 STAGE = np.dtype(
     [
@@ -70,6 +74,8 @@ def _round_up(count: int, multiple: int) -> int:
 
 @lru_cache(maxsize=32)
 def make_blueprint(architecture: Architecture) -> Blueprint:
+    for name in architecture.activations:
+        require_choice("the numba engine's activation", name, KERNEL_ACTIVATIONS)
     widths = architecture.widths
     ones = list(accumulate((1 + _round_up(width, BUNDLE) for width in widths), initial=0))
     positions = np.arange(architecture.parameters, dtype=np.int32)
@@ -84,7 +90,7 @@ def make_blueprint(architecture: Architecture) -> Blueprint:
         parts = {ones[target] + 1: link.T for (k, target), link in links.items() if k == layer}
         products.append((layer, parts))
 
-    codes = [-1, *map(ACTIVATIONS.index, architecture.activations), -1]
+    codes = [-1, *map(KERNEL_ACTIVATIONS.index, architecture.activations), -1]
     stages, tables, bundle, filled = [], [], 0, 0
     for layer, parts in products:
         units, source_line = widths[layer], min(parts)
