@@ -10,7 +10,16 @@ import torch
 from deap_depnet import InputError
 from deap_depnet.data.labels import Measurement
 from deap_depnet.networks import ACTIVATIONS, Architecture
-from deap_depnet.training import Job, Split, Training, engines, fold_losses, make_engine
+from deap_depnet.runtime.threads import map_in_threads
+from deap_depnet.training import (
+    Job,
+    Split,
+    Training,
+    engines,
+    fold_losses,
+    make_engine,
+    torch_engine,
+)
 from deap_depnet.training.torch_engine import TorchEngine
 from tests.training.reference import plain_loss, train_plainly
 
@@ -210,6 +219,25 @@ def test_the_batches_meant_for_a_gpu_agree_with_the_kernel(monkeypatch, rng, sto
         assert fold_losses(ours.logits, splits) == pytest.approx(
             fold_losses(theirs.logits, splits), abs=1e-5
         )
+
+
+def test_threads_share_one_budget_for_a_gpus_batches(monkeypatch, rng):
+    engine = TorchEngine(random_splits(rng, 5, 2, [(30, 4)]))
+    train, batches, running = engine._train, [], []
+
+    def watched(jobs, *options):
+        running.append(jobs)
+        trained = train(jobs, *options)
+        batches.append((len(jobs), len(running)))
+        running.pop()
+        return trained
+
+    monkeypatch.setattr(engine, "_on_cpu", lambda: False)
+    monkeypatch.setattr(engine, "_train", watched)
+    monkeypatch.setattr(torch_engine, "GPU_BUDGET_BYTES", 20_000)
+    jobs = [Job(Architecture(5, (4,), 2), Training(epochs=20))] * 7
+    list(map_in_threads(engine.train, [jobs] * 2, 2))
+    assert sorted(batches) == [(1, 1)] * 2 + [(3, 1)] * 4
 
 
 def test_a_huge_network_goes_to_pytorch_unasked(monkeypatch, rng):
