@@ -17,7 +17,7 @@ def connection_job(architecture: Architecture, training: Training, bits: np.ndar
 
 
 def feature_job(architecture: Architecture, training: Training, bits: np.ndarray) -> Job:
-    return Job(architecture, training, architecture.feature_mask(bits))
+    return Job(architecture, training, features=bits)
 
 
 class NetworkFitness(FitnessFunction):

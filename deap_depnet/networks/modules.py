@@ -51,10 +51,6 @@ class ModuleTemplate:
     def masks(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         return self._layout.decode(flat[: self.connections])
 
-    def feature_mask(self, features: np.ndarray) -> np.ndarray:
-        """No connection is cut. Nobody knows which weights read a feature, so it is set to 0."""
-        return np.ones(self.connections, dtype=bool)
-
     def description(self) -> dict[str, Any]:
         """Plain values that tell this network from another."""
         module = self.initial(0)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from deap_depnet.data import Dataset, Scaler
 from deap_depnet.networks.predicting import InputScaling, Predicting, evaluating
 
-_SHARED = ("predict", "predict_proba", "estimate", "feature_names", "label")
+_SHARED = ("predict", "predict_proba", "estimate", "doubts", "feature_names", "label")
 MODEL_ATTRIBUTES = (*_SHARED, "classes", "connections")
 
 

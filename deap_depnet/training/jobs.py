@@ -46,10 +46,10 @@ class Job(Generic[Network]):
         mask = np.atleast_2d(True if self.mask is None else self.mask)
         kept = np.ones((len(mask), self.architecture.parameters), dtype=bool)
         kept[:, : self.architecture.connections] = mask
-        if self.features is not None:
-            kept[:, : self.architecture.connections] &= self.architecture.feature_mask(
-                self.used_features()
-            )
+        # Nobody knows which weights of a user's module read a feature, so there it is set to zero.
+        if self.features is not None and isinstance(self.architecture, Architecture):
+            mask = self.architecture.feature_mask(self.used_features())
+            kept[:, : self.architecture.connections] &= mask
         return kept
 
     def used_features(self) -> np.ndarray:
