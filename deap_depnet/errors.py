@@ -1,7 +1,11 @@
 """The error that users can put right themselves, and the checks that raise it."""
 
+import re
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+
+# What a terminal obeys, but for tabs and line breaks; and the marks that reverse the text's order.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
@@ -28,3 +32,8 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(value)) for value in values]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a name in a table cannot drive a terminal."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
