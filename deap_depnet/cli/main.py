@@ -7,6 +7,7 @@ import typer
 
 from deap_depnet.cli.console import run_program
 from deap_depnet.cli.experiment import Out, Quick, Threads
+from deap_depnet.cli.table_options import TRAINING_ONLY, with_table_options
 
 app = typer.Typer(
     help="Evolve a small network for a table with several rows per participant, and measure how "
@@ -30,39 +31,9 @@ Files = Annotated[
     list[Path],
     typer.Argument(help="CSV, TSV or Excel files, joined row by row.", metavar="FILE..."),
 ]
-Label = Annotated[str | None, _text("The column to predict.", "COL")]
-Group = Annotated[str | None, _text("The column that names each row's participant.", "COL")]
-Pattern = Annotated[str | None, _text("Picks the participant out of that column.", "REGEX")]
-Independent = Annotated[
-    bool, typer.Option("--independent-rows", help="No two rows share a participant.")
-]
-Drop = Annotated[list[str] | None, _text("A column to leave out. Repeatable.", "COL")]
-NoHeader = Annotated[bool, typer.Option("--no-header", help="Columns are then named 0, 1, ...")]
-Sheet = Annotated[str | None, _text("The workbook's sheet, if it has several.", "NAME")]
-Encoding = Annotated[str | None, _text("Of a text file, if it is not UTF-8.", "NAME")]
-Decimal = Annotated[str | None, _text("The decimal mark, where the file leaves doubt.", ".|,")]
-KeepCase = Annotated[
-    bool, typer.Option("--keep-case", help="Letter case tells labels and participants apart.")
-]
 Seed = Annotated[int | None, _count("Fixes every random choice. 0 by default.", 0)]
-
-_TABLE_OPTIONS = [
-    "label",
-    "group",
-    "group_pattern",
-    "independent_rows",
-    "drop",
-    "sheet",
-    "encoding",
-    "decimal",
-    "keep_case",
-]
-
-
-def _table_options(context: typer.Context) -> dict[str, Any]:
-    """Those that were given, so that the rest can come from a settings file."""
-    given = {name: value for name in _TABLE_OPTIONS if (value := context.params.get(name))}
-    return given | ({"header": False} if context.params["no_header"] else {})
+Run = Annotated[Path, typer.Argument(help="The results of a run.", metavar="DIR")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
@@ -76,45 +47,20 @@ def demo(
 
 
 @app.command()
-def inspect(
-    context: typer.Context,
-    files: Files,
-    label: Label = None,
-    group: Group = None,
-    group_pattern: Pattern = None,
-    independent_rows: Independent = False,
-    drop: Drop = None,
-    no_header: NoHeader = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    keep_case: KeepCase = False,
-    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-) -> None:
+@with_table_options()
+def inspect(files: Files, table: dict[str, Any], json: Json = False) -> None:
     """Show how a table is understood."""
     from deap_depnet.cli.inspect import inspect_table
 
-    inspect_table(files, _table_options(context), json)
+    inspect_table(files, table, json)
 
 
 @app.command()
+@with_table_options()
 def run(
-    context: typer.Context,
     files: Files,
     out: Out,
-    label: Label = None,
-    group: Group = None,
-    group_pattern: Pattern = None,
-    independent_rows: Independent = False,
-    drop: Drop = None,
-    no_header: NoHeader = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    keep_case: KeepCase = False,
-    trust: Annotated[
-        list[str] | None, _text("A real feature that looks like the label.", "COL")
-    ] = None,
+    table: dict[str, Any],
     settings: Annotated[Path | None, _text("A TOML file. Options override it.", "FILE")] = None,
     preset: Annotated[str | None, _text("compact (the default) or papers.", "NAME")] = None,
     search: Annotated[
@@ -143,29 +89,23 @@ def run(
         "compact": size | {"space": space},
         "papers": {"selection": size, "structure": size},
     }
-    table = _table_options(context) | ({"trust": trust} if trust else {})
     run_table(files, table, settings, changes, out, threads, quick)
 
 
 @app.command()
+@with_table_options("label", *TRAINING_ONLY)
 def predict(
-    context: typer.Context,
-    folder: Annotated[Path, typer.Argument(help="The results of a run.", metavar="DIR")],
+    folder: Run,
     files: Files,
+    table: dict[str, Any],
     out: Annotated[
         Path | None, _text("A new CSV file. Standard output by default.", "FILE")
     ] = None,
-    group: Group = None,
-    group_pattern: Pattern = None,
-    no_header: NoHeader = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
 ) -> None:
     """Predict each row's label, with probabilities. Columns are matched by name."""
     from deap_depnet.cli.predict import predict_table
 
-    predict_table(folder, files, _table_options(context), out)
+    predict_table(folder, files, table, out)
 
 
 def main() -> None:

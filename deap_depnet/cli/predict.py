@@ -1,16 +1,21 @@
 """`depnet predict`."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from deap_depnet.cli.experiment import RESULT_VERSION
-from deap_depnet.cli.settings_file import read_settings
-from deap_depnet.data.loading import load_features
-from deap_depnet.errors import InputError
-from deap_depnet.files import read_json, write_atomically
-from deap_depnet.networks.storage import load_model
+import numpy as np
+
+from deap_depnet.cli.trained import Trained, note
+from deap_depnet.data import Label
+from deap_depnet.data.new_rows import Line
+from deap_depnet.data.wild import EMPTY_ROW
+from deap_depnet.errors import InputError, listing, printable
+from deap_depnet.files import write_atomically
 from deap_depnet.report.tables import csv_text
+
+Columns = dict[str, list[Any]]
 
 
 def predict_table(
@@ -18,36 +23,83 @@ def predict_table(
 ) -> None:
     if out is not None and out.exists():
         raise InputError(f"{out} already exists; choose another name")
-    model = load_model(folder if (folder / "model.json").exists() else folder / "model")
-    settings = folder / "settings.toml"
-    trained_on = read_settings(settings).get("table", {}) if settings.exists() else {}
-    if model.scaling and model.scaling.method == "participant":
-        options = {
-            k: trained_on[k] for k in ("group", "group_pattern") if k in trained_on
-        } | options
-    if trained_on.get("header") is False:
-        options |= {"header": False, "widths": _widths(folder, trained_on)}
+    trained = Trained.open(folder)
+    model, rows = trained.model, trained.read(files, options)
+    participants = rows.participants(required=trained.needs_participants)
+    X = rows.features(model.feature_names)
+    estimates = model.estimate(X, participants)
+    flags = _flags(model.doubts(X, participants), X, model.feature_names)
+    judged = ~np.isnan(X).all(axis=1)
 
-    X, groups = load_features(files, model.feature_names, **options)
-    probabilities = model.predict_proba(X, groups)
-    columns: dict[str, Any] = {"row": range(1, len(X) + 1)}
-    if groups is not None:
-        columns["participant"] = groups.tolist()
-    columns["prediction"] = model.classes[probabilities.argmax(axis=1)].tolist()
-    for name, own in zip(model.classes, probabilities.T, strict=True):
-        columns[f"probability_{name}"] = own.round(7).tolist()
-    text = csv_text([list(columns), *zip(*columns.values(), strict=True)])
-    if model.synthetic:
-        print("This model was trained on synthetic data.", file=sys.stderr)
+    columns: Columns = {} if participants is None else {"participant": participants}
+    columns |= _where(judged, _predictions(model.label, estimates))
+    if participants is not None and trained.table.one_label_each:
+        columns |= _decisions(model.label, estimates, np.array(participants), judged)
+    columns["flag"] = flags
+
+    lines = list(rows.lines())
+    text = _csv(lines, columns, rows.stacked)
     if out is None:
-        sys.stdout.write(text)
+        sys.stdout.write(printable(text))
     else:
         write_atomically(out, text)
+    _count_flags([EMPTY_ROW if line.position is None else flags[line.position] for line in lines])
+    if participants is not None and "" in participants:
+        note(f"Rows that name no participant: {participants.count(''):,}.")
 
 
-def _widths(folder: Path, table: dict[str, Any]) -> set[int]:
-    """The training table's number of columns, or one fewer if the label was its last."""
-    features = read_json(folder / "result.json", "result", RESULT_VERSION)["feature_frequency"]
-    others = [table["label"], table.get("group", table["label"]), *table.get("drop", ())]
-    width = len({*features, *map(str, others)})
-    return {width, width - 1} if str(table["label"]) == str(width - 1) else {width}
+def _flags(doubts: list[str], X: np.ndarray, names: list[str]) -> list[str]:
+    """Even one gap is worth knowing of: it may be the feature that decides."""
+    flags, features = list(doubts), np.array(names)
+    for row in np.flatnonzero(np.isnan(X).any(axis=1)):
+        flags[row] = flags[row] or f"missing: {listing(features[np.isnan(X[row])], most=3)}"
+    return flags
+
+
+def _predictions(label: Label, estimates: np.ndarray) -> Columns:
+    columns = {"prediction": label.decide(estimates).tolist()}
+    if label.task != "regression":
+        for name, own in zip(label.classes, estimates.T, strict=True):
+            columns[f"probability_{name}"] = own.round(7).tolist()
+    return columns
+
+
+def _decisions(
+    label: Label, estimates: np.ndarray, participants: np.ndarray, judged: np.ndarray
+) -> Columns:
+    """Each participant's one decision, repeated in each of their rows."""
+    names, owner = np.unique(participants, return_inverse=True)
+    counts = np.bincount(owner, judged)
+    pooled = np.zeros((len(names), estimates.shape[1]))
+    np.add.at(pooled, owner[judged], estimates[judged])
+    pooled = (pooled / np.maximum(counts, 1)[:, None])[owner]
+    columns = {"participant_prediction": label.decide(pooled).tolist()}
+    if label.task != "regression":
+        columns["participant_confidence"] = pooled.max(axis=1).round(7).tolist()
+    return _where((counts[owner] > 0) & (participants != ""), columns)
+
+
+def _where(shown: np.ndarray, columns: Columns) -> Columns:
+    return {
+        name: [value if keep else "" for value, keep in zip(own, shown, strict=True)]
+        for name, own in columns.items()
+    }
+
+
+def _csv(lines: list[Line], columns: Columns, with_files: bool) -> str:
+    cells = list(zip(*columns.values(), strict=True))
+    blank = [EMPTY_ROW if name == "flag" else "" for name in columns]
+    table: list[list[Any]] = [["row", *columns, "file"]]
+    for file, row, position in lines:
+        table.append([row, *(blank if position is None else cells[position]), file])
+    return csv_text(table if with_files else (row[:-1] for row in table))
+
+
+def _count_flags(flags: list[str]) -> None:
+    counts = Counter(flags)
+    if flagged := len(flags) - counts[""]:
+        empty = f" Empty rows, which get no prediction: {counts[EMPTY_ROW]:,}."
+        note(
+            f"Rows that the model cannot fully judge: {flagged:,} of {len(flags):,}; the column "
+            f"'flag' says why.{empty if counts[EMPTY_ROW] else ''}"
+        )

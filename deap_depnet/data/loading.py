@@ -2,148 +2,146 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from deap_depnet.data.columns import drop_options, feature_values, label_values, participant_values
-from deap_depnet.data.dataset import Dataset
-from deap_depnet.data.sheets import Sheet, name_key, read_sheet
+from deap_depnet.data import joining
+from deap_depnet.data.columns import (
+    Gaps,
+    as_array,
+    class_cells,
+    label_cells,
+    measured_values,
+    number_values,
+    participant_cells,
+    respelled,
+)
+from deap_depnet.data.dataset import Dataset, check_size
+from deap_depnet.data.labels import make_label
+from deap_depnet.data.leaks import Leak, find_leaks, refuse_leaks, warn_of_leaks
+from deap_depnet.data.numbers import rough_number
+from deap_depnet.data.options import TableOptions
+from deap_depnet.data.reading import read_sheet
+from deap_depnet.data.selecting import Place, find_column, find_columns, repeat_option
+from deap_depnet.data.sheets import Sheet, cell_text, name_key
 from deap_depnet.errors import InputError, listing
+from deap_depnet.validation import require_known
 
 STUDY_FILES = {"GSR": "gsr_features", "ST": "skintemp_features", "PD": "pupil_features"}
 STUDY_LABEL, STUDY_GROUP = "depr_label", "0"
 
+NO_GROUP = (
+    "pass --group with the column that names each row's participant, or --independent-rows if no "
+    "two rows come from the same one; rows of one participant on both sides of a split make "
+    "accuracy look far better than it is"
+)
 
-@dataclass(frozen=True, kw_only=True)
-class TableOptions:
-    """How to read a table. Columns go by name, in any letter case, or by position from 0.
 
-    `group` is the participant column, and `group_pattern` a regex that picks the participant out
-    of it. `independent_rows` declares that each row is a different participant. `decimal` is "."
-    or ",", where the file leaves doubt. `keep_case` tells labels and participants apart by case.
+@dataclass(frozen=True)
+class Table:
+    """A dataset, and how it was read.
+
+    In these `options`, `label`, `group`, `trust` and `missing` give columns by their own names.
+    `width` is the number of columns in the first file.
     """
 
-    label: str | None = None
-    group: str | None = None
-    group_pattern: str | None = None
-    independent_rows: bool = False
-    drop: Sequence[str] = ()
-    header: bool = True
-    sheet: str | None = None
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    keep_case: bool = False
+    data: Dataset
+    options: TableOptions
+    width: int
 
-    def __post_init__(self) -> None:
-        if isinstance(self.drop, str | int):
-            object.__setattr__(self, "drop", [self.drop])
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be . or , but is {self.decimal!r}")
-        if self.independent_rows and self.group is not None:
-            raise InputError("pass --group or --independent-rows, not both")
-        if self.group_pattern is not None and self.group is None:
-            raise InputError("--group-pattern needs --group, the column that it applies to")
+    def leaks(self) -> list[Leak]:
+        """What gives the label away, and is not trusted."""
+        return find_leaks(self.data, *self._names, keep_case=self.options.keep_case)
+
+    def refuse_leaks(self) -> None:
+        refuse_leaks(self.data, *self._names, keep_case=self.options.keep_case)
+
+    @property
+    def _names(self) -> tuple[tuple[str, ...], str, str]:
+        """What is trusted, the label, and the participants."""
+        return self.options.trust, str(self.options.label), str(self.options.group or "groups")
 
 
-def load(source: Any, **options: Any) -> Dataset:
+def load(source: Any, *, check: bool = True, **options: Any) -> Dataset:
     """Read a file, a DataFrame, a list of them joined row by row, or the study's folder.
 
-    The options are the fields of `TableOptions`. The study's folder needs none.
+    The options are the fields of `TableOptions`. The study's folder needs none. With `check`,
+    a table that seems to give its label away gets a `LeakWarning`.
     """
-    sources, settings, set_names = _resolve(source, TableOptions(**options))
-    sheets = _read_sheets(sources, settings, [settings.label, settings.group])
-    names = sheets[0].names
-    if settings.label is None:
-        raise InputError(f"pass --label with the column to predict; there are {listing(names)}")
-    if settings.group is None and not settings.independent_rows:
-        raise InputError(
-            "pass --group with the column that names each row's participant, or "
-            "--independent-rows if no two rows come from the same one; rows of one participant "
-            "on both sides of a split make accuracy look far better than it is"
-        )
+    table = read_table(source, table_options(options))
+    if check:
+        # A dataset knows its label and participants by other names than the file does.
+        renamed = {name_key(str(table.options.label)): "y"}
+        renamed[name_key(str(table.options.group))] = "groups"
+        warn_of_leaks(table.data, [renamed.get(name_key(n), n) for n in table.options.trust])
+    return table.data
 
-    labels = _locate(sheets, settings.label, "--label")
-    groups = _locate(sheets, settings.group, "--group")
-    if any(a is b and j == k for a, j in labels for b, k in groups):
+
+def table_options(options: dict[str, Any]) -> TableOptions:
+    require_known(options, [field.name for field in fields(TableOptions)])
+    return TableOptions(**options)
+
+
+def read_table(source: Any, options: TableOptions) -> Table:
+    """As `load`, for a caller that needs more than the dataset and looks for leaks itself."""
+    sources, options = resolve_sources(source, options)
+    sheets = read_sheets(sources, options)
+    joining.check_lengths(sheets)
+    if options.label is None:
+        names = listing(sheets[0].names)
+        raise InputError(f"pass --label with the column to predict; there are {names}")
+    if options.group is None and not options.independent_rows:
+        raise InputError(NO_GROUP)
+
+    labels = find_column(sheets, options.label, "--label")
+    groups = find_column(sheets, options.group, "--group")
+    if set(labels) & set(groups):
         raise InputError("--label and --group name the same column")
-    participants = _participants(groups, settings)
-    y = _agreed(labels, [label_values(*place, settings.keep_case) for place in labels], "label")
-    taken = labels + groups + [p for n in settings.drop for p in _locate(sheets, n, "--drop")]
+    gaps = Gaps(sheets, options.missing)
+    participants = read_participants(groups, options, strict=True)
+    y = read_labels(labels, options, gaps)
+    joining.check_order(sheets, groups)
 
-    blocks, names_by_sheet = [], []
-    for sheet in sheets:
-        skipped = {column for owner, column in taken if owner is sheet}
-        columns = [k for k in range(len(sheet.names)) if k not in skipped]
-        if unnamed := [str(k) for k in columns if k in sheet.unnamed]:
-            raise InputError(
-                f"{sheet.source} has no name for column {listing(unnamed)}; "
-                f"name it, or pass {drop_options(unnamed)}"
-            )
-        blocks.append(feature_values(sheet, columns, settings.decimal))
-        names_by_sheet.append([sheet.names[k] for k in columns])
-    features = [name for names in names_by_sheet for name in names]
-    if not features:
-        raise InputError("no feature column is left")
-    if repeated := [name for name, count in Counter(features).items() if count > 1]:
-        raise InputError(f"more than one column is named {listing(repeated)}; rename or drop them")
-    return Dataset(
-        np.hstack(blocks),
+    features = _feature_columns(sheets, options, labels + groups)
+    check_size(len(y), len(features), sheets[0].source)
+    data = Dataset(
+        read_numbers(features, options, gaps),
         y,
-        np.arange(len(y)) if participants is None else participants,
-        features,
-        feature_sets=dict(zip(set_names, names_by_sheet, strict=False)),
+        as_array(participants) if groups else np.arange(len(y)),
+        _names(features),
+        feature_sets=_feature_sets(sheets, options, features),
+        task=options.task,
+        order=_order(labels[0], y, options),
+        check=False,
+        row_numbers=sheets[0].row_numbers,
+        row_offset=sheets[0].row_offset,
     )
+    # A wildcard must not waive the checks that the label's or the participant's own name waives.
+    trusted = _among(features, find_columns(sheets, options.trust, None))
+    by_name = replace(
+        options,
+        label=_names(labels)[0],
+        group=_names(groups)[0] if groups else None,
+        trust=tuple(dict.fromkeys([*options.trust, *trusted])),
+        missing=gaps.by_name(),
+    )
+    return Table(data, by_name, len(sheets[0].columns))
 
 
-def load_features(
-    source: Any, names: Sequence[str], *, widths: Collection[int] = (), **options: Any
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """The named columns of new rows, in the order given, and their participants if known.
-
-    Other columns are ignored. With no header the names are positions, which a missing column
-    would shift, so the table must have one of the `widths` given.
-    """
-    sources, settings, _ = _resolve(source, TableOptions(**options))
-    sheets = _read_sheets(sources, settings, names)
-    if widths and len(sheets[0].names) not in widths:
-        raise InputError(
-            f"{sheets[0].source} has {len(sheets[0].names)} columns and no header, but the model's "
-            f"table had {max(widths)}; keep every column in its place"
-        )
-    X = np.empty((len(sheets[0].row_numbers), len(names)))
-    wanted = {name: k for k, name in enumerate(names)}
-    for sheet in sheets:
-        # Only by name: a feature called "3" must not match whatever column is third.
-        keys = set(map(name_key, sheet.names))
-        found = {name: sheet.find(name) for name in wanted if name_key(name) in keys}
-        columns = [column for column in found.values() if column is not None]
-        values = feature_values(sheet, columns, settings.decimal)
-        X[:, [wanted.pop(name) for name in found]] = values
-    if wanted:
-        raise InputError(f"the model needs the columns {listing(wanted)}, which are missing")
-    return X, _participants(_locate(sheets, settings.group, "--group"), settings)
-
-
-def unlabelled_sheets(source: Any, **options: Any) -> list[Sheet]:
-    """The tables as they were read, if the options name no label and `load` would refuse them."""
-    sources, settings, _ = _resolve(source, TableOptions(**options))
-    return _read_sheets(sources, settings, [settings.group]) if settings.label is None else []
-
-
-def _resolve(source: Any, options: TableOptions) -> tuple[list[Any], TableOptions, list[str]]:
-    """The tables to read, the options to read them with, and names for their feature sets."""
+def resolve_sources(source: Any, options: TableOptions) -> tuple[list[Any], TableOptions]:
+    """The tables to read, and the options to read them with. Only the study's folder adds any."""
     sources = list(source) if isinstance(source, list | tuple) else [source]
     if not sources:
         raise InputError("no file was given")
     if len(sources) > 1 or not isinstance(sources[0], str | os.PathLike):
-        return sources, options, []
+        return sources, options
     folder = Path(sources[0])
     if not folder.is_dir():
-        return sources, options, []
+        return sources, options
 
     present = {path.name.lower(): path for path in folder.iterdir()}
     files = []
@@ -156,59 +154,122 @@ def _resolve(source: Any, options: TableOptions) -> tuple[list[Any], TableOption
         options = replace(options, label=STUDY_LABEL)
     if options.group is None and not options.independent_rows:
         options = replace(options, group=STUDY_GROUP)
-    return files, options, list(STUDY_FILES)
+    return files, options
 
 
-def _read_sheets(
-    sources: list[Any], options: TableOptions, expected: Sequence[str | None]
-) -> list[Sheet]:
-    sheets = [
-        read_sheet(
-            source,
-            header=options.header,
-            sheet=options.sheet,
-            encoding=options.encoding,
-            expected=[str(name) for name in expected if name is not None],
-        )
-        for source in sources
+def read_sheets(sources: Sequence[Any], options: TableOptions) -> list[Sheet]:
+    expected = [str(name) for name in (options.label, options.group) if name is not None]
+    return [read_sheet(source, options, expected) for source in sources]
+
+
+def read_participants(places: Sequence[Place], options: TableOptions, strict: bool) -> list[str]:
+    """From every joined sheet that has the column; none if no sheet has."""
+    cells = [participant_cells(*place, options, strict) for place in places]
+    return joining.agreed(places, cells, "participant") if places else []
+
+
+def read_labels(places: Sequence[Place], options: TableOptions, gaps: Gaps) -> np.ndarray:
+    """From every joined sheet that has the column."""
+    if options.task == "regression":
+        values = [measured_values(*place, options.decimal, gaps) for place in places]
+        # Two files may hold one measurement to a different number of digits.
+        joining.agreed(places, [[f"{value:.6g}" for value in own] for own in values], "label")
+        return values[0]
+    written = [label_cells(*place, gaps) for place in places]
+    if options.task is None:
+        _refuse_measurement(written[0])
+    cells = [
+        class_cells(*p, own, options.keep_case) for p, own in zip(places, written, strict=True)
     ]
-    first = sheets[0]
-    for sheet in sheets[1:]:
-        if len(sheet.row_numbers) != len(first.row_numbers):
+    return as_array(joining.agreed(places, cells, "label"))
+
+
+def read_numbers(places: Sequence[Place], options: TableOptions, gaps: Gaps) -> np.ndarray:
+    """Rows × places. Each sheet has its own decimal mark."""
+    X = np.empty((len(places[0][0]), len(places)))
+    for sheet in dict.fromkeys(sheet for sheet, _ in places):
+        own = {k: column for k, (owner, column) in enumerate(places) if owner is sheet}
+        X[:, list(own)] = number_values(sheet, list(own.values()), options.decimal, gaps)
+    return X
+
+
+def _names(places: Sequence[Place]) -> list[str]:
+    return [sheet.names[column] for sheet, column in places]
+
+
+def _among(features: list[Place], places: list[Place]) -> list[str]:
+    """The names of the features that are at these places."""
+    wanted = set(places)
+    return _names([place for place in features if place in wanted])
+
+
+def _feature_columns(sheets: list[Sheet], options: TableOptions, taken: list[Place]) -> list[Place]:
+    skipped = {*taken, *find_columns(sheets, options.drop, "--drop")}
+    features: list[Place] = []
+    for sheet in sheets:
+        columns = [k for k in range(len(sheet.names)) if (sheet, k) not in skipped]
+        if unnamed := [str(k) for k in columns if sheet.is_unnamed(k)]:
             raise InputError(
-                f"the files cannot be joined row by row: {first.source} has "
-                f"{len(first.row_numbers)} rows and {sheet.source} has {len(sheet.row_numbers)}"
+                f"{sheet.source} has no name for column {listing(unnamed)}; "
+                f"name it, or pass {repeat_option('--drop', unnamed)}"
             )
-    return sheets
-
-
-def _locate(sheets: list[Sheet], name: str | None, option: str) -> list[tuple[Sheet, int]]:
-    """Every sheet that has the column, with its position there."""
-    if name is None:
-        return []
-    places = [(sheet, column) for sheet in sheets if (column := sheet.find(name)) is not None]
-    if not places:
+        first_of = {sheet.titles[k] or k: k for k in reversed(columns)}
+        if repeats := [k for k in columns if first_of[sheet.titles[k] or k] != k]:
+            titles = dict.fromkeys(sheet.titles[k] for k in repeats)
+            raise InputError(
+                f"{sheet.source} has more than one column named {listing(titles)}; rename them, or "
+                f"keep the first with {repeat_option('--drop', [sheet.names[k] for k in repeats])}"
+            )
+        features += [(sheet, k) for k in columns]
+    if not features:
+        raise InputError("no feature column is left")
+    if repeated := [name for name, count in Counter(_names(features)).items() if count > 1]:
         raise InputError(
-            f"{option}: {sheets[0].source} has no column {name!r}; "
-            f"its columns are {listing(sheets[0].names)}"
+            f"more than one column is named {listing(repeated)}, in files that are joined side by "
+            "side; rename or drop them or, to add rows, put them all in one file"
         )
-    return places
+    return features
 
 
-def _participants(places: list[tuple[Sheet, int]], options: TableOptions) -> np.ndarray | None:
-    values = [participant_values(*p, options.group_pattern, options.keep_case) for p in places]
-    return _agreed(places, values, "participant") if places else None
+def _feature_sets(
+    sheets: list[Sheet], options: TableOptions, features: list[Place]
+) -> dict[str, list[str]]:
+    """Those that the options name, or else one for each of the joined files."""
+    sets = {}
+    for name, patterns in options.sets.items():
+        sets[name] = _among(features, find_columns(sheets, patterns, f"--set {name}"))
+        if not sets[name]:
+            raise InputError(f"--set {name} has no feature: {listing(patterns)} are not features")
+    if sets or len(sheets) == 1:
+        return sets
+    for name, sheet in zip(_file_names(sheets), sheets, strict=True):
+        sets[name] = _names([place for place in features if place[0] is sheet])
+    return {name: members for name, members in sets.items() if members}
 
 
-def _agreed(places: list[tuple[Sheet, int]], values: list[np.ndarray], what: str) -> np.ndarray:
-    """The first sheet's values, once every other sheet is seen to agree."""
-    folded = [np.char.lower(own.astype(str)) for own in values]
-    for (sheet, _), own, keys in zip(places, values, folded, strict=True):
-        for row in np.flatnonzero(keys != folded[0])[:1]:
-            first = places[0][0]
-            raise InputError(
-                f"the files' rows disagree: the {what} is {values[0][row]} in {first.source}, row "
-                f"{first.row_numbers[row]}, but {own[row]} in {sheet.source}, row "
-                f"{sheet.row_numbers[row]}"
-            )
-    return values[0]
+def _file_names(sheets: list[Sheet]) -> list[str]:
+    signals = {stem: name for name, stem in STUDY_FILES.items()}
+    stems = [Path(own.source).stem if own.is_file else "table" for own in sheets]
+    names = [signals.get(stem.lower(), stem) for stem in stems]
+    return [f"{name} {k}" if names.count(name) > 1 else name for k, name in enumerate(names, 1)]
+
+
+def _refuse_measurement(cells: list[str]) -> None:
+    """Classes are kept as they are written, so the dataset cannot see that they are numbers."""
+    numbers = {cell: rough_number(cell) for cell in set(cells)}
+    if None not in numbers.values() and len(set(numbers.values())) > 1:
+        make_label(np.array([numbers[cell] for cell in cells]))
+
+
+def _order(label: Place, y: np.ndarray, options: TableOptions) -> list[str] | None:
+    """The classes from lowest to highest, spelled as in `y`, if the options or the cells tell."""
+    classes = np.unique(y).tolist()
+    order = [cell_text(str(name)) for name in options.order]
+    if len(order) == 1:
+        order = [cell_text(name) for name in order[0].split(",")]
+    if not order and options.task == "ordinal":
+        numbers = {str(name): rough_number(str(name)) for name in classes}
+        order = label[0].categories.get(label[1], [])
+        if not order and None not in numbers.values():
+            order = sorted(numbers, key=lambda name: numbers[name] or 0)
+    return respelled(order, classes, options.keep_case) or None

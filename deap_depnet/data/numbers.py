@@ -2,37 +2,58 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
+from deap_depnet.data.sheets import CELL_END, Cell, Column, name_key, tidy
+
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
+_USUAL_GAPS = dict.fromkeys(MISSING | {mark.upper() for mark in MISSING}, "nan")
 _TRUTH = {"true": 1.0, "false": 0.0}
-_NUMERIC = re.compile(r"[+-]?[\d.,]*\d[.,]?(e[+-]?\d+)?", re.IGNORECASE)
+_NUMERIC = re.compile(r"\s*[+-]?[\d.,]*\d[.,]?(e[+-]?\d+)?\s*", re.IGNORECASE)
 # 1,234 may be either a thousand or one and a bit; 0,234 and 1,23 may not.
 _GROUPED = {
-    decimal: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{group} \xa0\u202f']\d{{3}})+([{decimal}]\d*)?")
+    decimal: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{group} ']\d{{3}})+([{decimal}]\d*)?")
     for decimal, group in (".,", ",.")
 }
 
 
-def looks_numeric(cell: str) -> bool:
-    return _NUMERIC.fullmatch(cell) is not None
+def looks_numeric(cell: Cell) -> bool:
+    return not isinstance(cell, str) or _NUMERIC.fullmatch(cell) is not None
 
 
-def decimal_mark(columns: Iterable[Sequence[str]], doubtful: str) -> str | None:
+def rough_number(text: str) -> float | None:
+    """The number in a name or an option, where either mark is for decimals."""
+    try:
+        return float(text.replace(",", ".")) if looks_numeric(text) else None
+    except ValueError:
+        return None
+
+
+def gap_numbers(gaps: Iterable[str]) -> set[float]:
+    """A gap that is a number is one however it is written: -999 is also -999.0."""
+    return {number for number in map(rough_number, gaps) if number is not None}
+
+
+def marked_cells(column: Column, mark: str) -> Iterator[str]:
+    """The text cells that are numbers and have this mark."""
+    if mark in column.text:
+        cells = (match[0] for match in re.finditer(f"[^{CELL_END}]+", column.text))
+        yield from (cell.strip() for cell in cells if mark in cell and looks_numeric(cell))
+
+
+def decimal_mark(columns: Iterable[Column], doubtful: str) -> str | None:
     """The mark that most columns show, or None if all `doubtful` marks could be either kind."""
     votes = {".": 0, ",": 0}
     in_doubt = False
     for column in columns:
-        text = "".join(column)
         for mark, other in (".,", ",."):
-            if mark in text:
-                for cell in (cell for cell in column if mark in cell and looks_numeric(cell)):
-                    in_doubt |= mark in doubtful
-                    if not _GROUPED[other].fullmatch(cell):
-                        votes[mark] += 1
-                        break
+            for cell in marked_cells(column, mark):
+                in_doubt |= mark in doubtful
+                if not _GROUPED[other].fullmatch(cell):
+                    votes[mark] += 1
+                    break
     if in_doubt and votes["."] == votes[","] == 0:
         return None
     return "," if votes[","] > votes["."] else "."
@@ -40,7 +61,7 @@ def decimal_mark(columns: Iterable[Sequence[str]], doubtful: str) -> str | None:
 
 def parse_number(cell: str, decimal: str) -> float | None:
     """The cell's value: NaN if it marks a gap, None if it is no finite number."""
-    text = cell.casefold().replace("\u2212", "-")
+    text = tidy(cell).casefold().replace("\u2212", "-")
     if text in MISSING:
         return math.nan
     if text in _TRUTH:
@@ -57,17 +78,32 @@ def parse_number(cell: str, decimal: str) -> float | None:
     return value if math.isfinite(value) and "_" not in text else None
 
 
-def parse_column(cells: Sequence[str], decimal: str) -> tuple[np.ndarray, list[int]]:
-    """The values, and the rows whose cells are not numbers."""
-    text = "\n".join(cells)
-    if "_" not in text and (decimal == "." or "." not in text):
-        # Most columns are plain, and NumPy reads those many times faster.
-        try:
-            plain = cells if decimal == "." else [cell.replace(",", ".") for cell in cells]
-            values = np.array([cell or "nan" for cell in plain], dtype=np.float64)
-            if not np.isinf(values).any():
-                return values, []
-        except ValueError:
-            pass
-    parsed = [parse_number(cell, decimal) for cell in cells]
-    return np.array(parsed, dtype=np.float64), [k for k, v in enumerate(parsed) if v is None]
+def parse_column(
+    column: Column, decimal: str, gaps: Collection[str] = ()
+) -> tuple[np.ndarray, list[int]]:
+    """The values, and the rows whose cells are no finite numbers. `gaps` also mark a gap."""
+    values = _plain_values(column.text, decimal)
+    if values is None:
+        cells, keys = column.text.split(CELL_END), set(map(name_key, gaps))
+        read = {cell: parse_number(cell, decimal) for cell in set(cells)}
+        unread = (cell for cell, value in read.items() if value is None)
+        read |= {cell: math.nan if name_key(cell) in keys else math.inf for cell in unread}
+        values = np.array([read[cell] for cell in cells])
+    if column.numbers is not None:
+        values = np.where(np.isnan(column.numbers), values, column.numbers)
+    values[np.isin(values, list(gap_numbers(gaps)))] = np.nan
+    return values, np.flatnonzero(np.isinf(values)).tolist()
+
+
+def _plain_values(text: str, decimal: str) -> np.ndarray | None:
+    """Most columns hold nothing unusual, and are read many times faster this way."""
+    if not text.strip(CELL_END):
+        return np.full(len(text) + 1, np.nan)
+    if "_" in text or (decimal == "," and "." in text):
+        return None
+    cells = text.replace(decimal, ".").split(CELL_END)
+    try:
+        values = np.fromiter(map(float, map(_USUAL_GAPS.get, cells, cells)), float, len(cells))
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else values

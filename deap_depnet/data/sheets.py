@@ -1,31 +1,25 @@
-"""A file or DataFrame as named columns of text, however its cells were laid out."""
+"""A table as named columns of cells, whatever file it came from."""
 
-import csv
-import io
+import math
 import re
 import unicodedata
-import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from deap_depnet.data.dataset import check_size
-from deap_depnet.data.numbers import looks_numeric
-from deap_depnet.errors import InputError, listing
+import numpy as np
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-MAX_BYTES = 500_000_000
-# In order of preference: a comma may be a decimal mark, and a space may be padding.
-_SEPARATORS = "\t;|, "
+from deap_depnet.errors import printable
+
+# Workbooks and DataFrames hold true numbers, which no decimal mark can change.
+Cell = str | float
+# A row's number, as a spreadsheet shows it, and its cells.
+Row = tuple[int, Sequence[Cell]]
+
+CELL_END = "\0"
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
-_SAMPLED_ROWS = 60
-# Label, group and dropped columns, and title rows, do not count toward the limits.
-_SPARE = 100
-
-Row = tuple[int, list[str]]
+_DECIMAL_NUMBER = re.compile(r"\d+[.,]\d*")
 
 
 def tidy(text: str) -> str:
@@ -34,197 +28,137 @@ def tidy(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Names match whatever their case and spacing."""
-    return tidy(name).casefold()
+    """Names match whatever their case and spacing, and as a message prints them."""
+    return printable(tidy(name)).casefold()
+
+
+def column_key(name: str) -> str:
+    """As `name_key`, and the wavelengths 400, 400.0 and 400,00 are one."""
+    key = name_key(name)
+    return key.replace(",", ".").rstrip("0").rstrip(".") if _DECIMAL_NUMBER.fullmatch(key) else key
+
+
+def cell_text(cell: Cell) -> str:
+    return tidy(cell) if isinstance(cell, str) else str(cell).removesuffix(".0")
+
+
+def is_filled(cell: Cell) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
 
 
 @dataclass(frozen=True)
+class Column:
+    """Cells, packed: millions of little strings would take ten times the memory.
+
+    `text` has the text cells, parted by CELL_END. `numbers` has the true numbers, with NaN for the
+    other cells; it is None if there are none.
+    """
+
+    text: str
+    numbers: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, cells: Sequence[Cell]) -> "Column":
+        try:
+            return cls(CELL_END.join(cells))  # type: ignore[arg-type]
+        except TypeError:
+            text = CELL_END.join([cell if isinstance(cell, str) else "" for cell in cells])
+            return cls(text, np.array([math.nan if isinstance(c, str) else c for c in cells]))
+
+    @classmethod
+    def stacked(cls, pieces: Sequence["Column"]) -> "Column":
+        text = CELL_END.join(piece.text for piece in pieces)
+        if all(piece.numbers is None for piece in pieces):
+            return cls(text)
+        numbers = [np.full(len(p), np.nan) if p.numbers is None else p.numbers for p in pieces]
+        return cls(text, np.concatenate(numbers))
+
+    def __len__(self) -> int:
+        return self.text.count(CELL_END) + 1
+
+    @property
+    def is_blank(self) -> bool:
+        no_numbers = self.numbers is None or bool(np.isnan(self.numbers).all())
+        return no_numbers and re.search(rf"[^\s{CELL_END}]", self.text) is None
+
+    def texts(self) -> list[str]:
+        """Every cell as tidy text."""
+        cells: list[Cell] = list(self.text.split(CELL_END))
+        if self.numbers is not None:
+            numbers = self.numbers.tolist()
+            cells = [c if math.isnan(n) else n for c, n in zip(cells, numbers, strict=True)]
+        tidied = {cell: cell_text(cell) for cell in set(cells)}
+        return [tidied[cell] for cell in cells]
+
+
+@dataclass(frozen=True, eq=False)
 class Sheet:
-    """`row_numbers` count as an editor does. An unnamed column is named by its position."""
+    """The rows that are not blank, in columns.
+
+    `titles` are what the header says. `names` are the same made distinct: a column with no title is
+    named by its position, and repeats are numbered, as `pulse#1` and `pulse#2`.
+
+    `row_numbers` count the rows under the header from 1, blank ones included. With `row_offset`
+    added, they are the numbers that a spreadsheet shows, which messages use.
+
+    `categories` has the columns that pandas marks as such, each with its order if it has one.
+    """
 
     source: str
-    names: list[str]
-    unnamed: set[int]
-    columns: list[Sequence[str]]
-    row_numbers: Sequence[int]
+    titles: list[str]
+    columns: list[Column]
+    row_numbers: np.ndarray
+    row_offset: int
+    has_header: bool = True
+    is_file: bool = True
+    transposed: bool = False
     separator: str = ""
+    categories: dict[int, list[str]] = field(default_factory=dict)
 
-    def find(self, name: str | int) -> int | None:
-        """The column with this name or, failing that, at this position counted from 0."""
-        text = str(name).strip()
-        if text in self.names:
-            matches = [k for k, own in enumerate(self.names) if own == text]
-        else:
-            matches = [k for k, own in enumerate(self.names) if name_key(own) == name_key(text)]
-        if len(matches) > 1:
-            raise InputError(f"{self.source} has more than one column named {text!r}")
-        if matches:
-            return matches[0]
-        return int(text) if text.isdecimal() and int(text) < len(self.names) else None
+    def __len__(self) -> int:
+        return len(self.row_numbers)
 
-    def place(self, row: int, column: int) -> str:
-        return f"{self.source}, row {self.row_numbers[row]}, column {self.names[column]!r}"
+    @cached_property
+    def names(self) -> list[str]:
+        counts, seen = Counter(self.titles), Counter[str]()
+        names = []
+        for position, title in enumerate(self.titles):
+            seen[title] += 1
+            repeated = title and counts[title] > 1
+            names.append(f"{title}#{seen[title]}" if repeated else title or str(position))
+        return names
 
+    def is_unnamed(self, column: int) -> bool:
+        # pandas calls a column with no header "Unnamed: 0".
+        title = self.titles[column]
+        return self.has_header and (not title or (not self.is_file and title[:9] == "Unnamed: "))
 
-def read_sheet(
-    source: Any,
-    *,
-    header: bool = True,
-    sheet: str | None = None,
-    encoding: str = "utf-8",
-    expected: Collection[str] = (),
-) -> Sheet:
-    """Read a path or a DataFrame. Names in `expected` help to tell the header from a title."""
-    if hasattr(source, "columns"):
-        return _from_frame(source)
-    path = Path(source)
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
-        if path.suffix.lower() in WORKBOOKS:
-            cells, separator = _workbook_cells(path, sheet), ""
-        else:
-            cells, separator = _text_cells(path, encoding)
-        rows = _filled_rows(cells, path)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except csv.Error as error:
-        raise InputError(f"{path} is not a well-formed table: {error}") from None
-    arranged = _arrange(str(path), rows, header, {name_key(name) for name in expected})
-    return replace(arranged, separator=separator)
+    def named(self, name: str) -> list[int]:
+        """The columns of this name or title. An exact match shuts out the loose ones."""
+        matches = self._by_key.get(column_key(name), [])
+        exact = [k for k in matches if name.strip() in (self.names[k], self.titles[k])]
+        return exact or matches
 
+    @cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for k, (name, title) in enumerate(zip(self.names, self.titles, strict=True)):
+            for key in {column_key(name), column_key(title or name)}:
+                index.setdefault(key, []).append(k)
+        return index
 
-def _from_frame(frame: Any) -> Sheet:
-    check_size(len(frame), frame.shape[1] - _SPARE, "the DataFrame")
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    names = [str(name).strip() for name in frame.columns]
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    rows = _filled_rows(([_as_text(cell) for cell in row] for row in cells), "the DataFrame")
-    # pandas calls a column with no header "Unnamed: 0".
-    unnamed = {k for k, name in enumerate(names) if name.startswith("Unnamed: ")}
-    columns: list[Sequence[str]] = list(zip(*(cells for _, cells in rows), strict=True))
-    return Sheet("the DataFrame", names, unnamed, columns, [number - 1 for number, _ in rows])
+    def shown(self, row: int) -> int:
+        """The number that a spreadsheet shows for the row at this position."""
+        return int(self.row_numbers[row]) + self.row_offset
 
+    def place(self, row: int, column: int | None = None) -> str:
+        down, across = ("column", "row") if self.transposed else ("row", "column")
+        where = f"{self.source}, {down} {self.shown(row)}"
+        return where if column is None else f"{where}, {across} {self.names[column]!r}"
 
-def _as_text(cell: Any) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    text = str(cell).removesuffix(".0")
-    # A true number must never pass for thousands, as 1.234 could.
-    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
-
-
-def _workbook_cells(path: Path, sheet: str | None) -> Iterable[list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than {MAX_BYTES // 10**6} MB, the limit")
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            found = [
-                book.get_sheet_by_name(name, load_merged_cells=False)
-                for name in book.sheet_names
-                if sheet is None or name_key(name) == name_key(sheet)
-            ]
-            found = [candidate for candidate in found if candidate.height] or found[:1]
-            if len(found) != 1:
-                problem = "several sheets" if sheet is None else f"no sheet {sheet!r}"
-                raise InputError(
-                    f"{path} has {problem}; pass --sheet with one of {listing(book.sheet_names)}"
-                )
-            (chosen,) = found
-            check_size(chosen.height - _SPARE, chosen.width - _SPARE, str(path))
-            cells = chosen.to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise InputError(f"{path} is not a readable workbook: {error}") from None
-    return ([_as_text(cell) for cell in row] for row in cells)
-
-
-def _text_cells(path: Path, encoding: str) -> tuple[Iterable[list[str]], str]:
-    try:
-        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
-    except UnicodeError:
-        raise InputError(
-            f"{path} is not text in the encoding {encoding}; save it as UTF-8, or pass --encoding "
-            "(cp1252 for a Windows CSV, utf-16 for Excel's Unicode text)"
-        ) from None
-    except LookupError:
-        raise InputError(f"there is no encoding named {encoding!r}") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not {encoding} text; if it is UTF-16, pass --encoding utf-16")
-    sample = list(islice(filter(str.strip, io.StringIO(text)), _SAMPLED_ROWS))
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
-    lines = map(str.strip, io.StringIO(text)) if separator == " " else io.StringIO(text)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True), separator
-
-
-def _regularity(lines: list[str], separator: str) -> tuple[bool, int]:
-    """Whether most lines split into one same number of cells, and how many lines do."""
-    rows = (re.sub('"[^"]*"', "x", line).split(separator.strip(" ") or None) for line in lines)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    agreeing = max(widths.values(), default=0)
-    # Spaces also occur in titles and after commas, so they serve only where nothing else does.
-    return separator != " " and 2 * agreeing > len(lines), agreeing
-
-
-def _filled_rows(cells: Iterable[list[str]], source: object) -> list[Row]:
-    rows: list[Row] = []
-    for number, row in enumerate(cells, start=1):
-        stripped = [cell.strip() for cell in row]
-        if any(stripped):
-            rows.append((number, stripped))
-            check_size(len(rows) - _SPARE, max(len(row) - _SPARE, 1), str(source))
-    if not rows:
-        raise InputError(f"{source} is empty")
-    return rows
-
-
-def _first_table_row(rows: list[Row], header: bool, expected: set[str]) -> int:
-    """Skip titles and notes, which fill at most half as many cells as the table's rows."""
-    filled = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLED_ROWS]]
-    wide = [k for k, count in enumerate(filled) if 2 * count > max(filled)]
-    if not header:
-        # A data row with many gaps must not pass for a title, and it has numbers.
-        return next((k for k in range(wide[0]) if any(map(looks_numeric, rows[k][1]))), wide[0])
-    named = (k for k in wide if expected & set(map(name_key, rows[k][1])))
-    return next(named, wide[0])
-
-
-def _arrange(source: str, rows: list[Row], header: bool, expected: set[str]) -> Sheet:
-    expected = {name for name in expected if not looks_numeric(name)}
-    rows = rows[_first_table_row(rows, header, expected) :]
-    titles = rows.pop(0)[1] if header else []
-    if not rows:
-        raise InputError(f"{source} has a header but no rows")
-    if (
-        header
-        and sum(map(looks_numeric, titles)) >= max(len(titles) - 2, 1)
-        and not (expected & set(map(name_key, titles)))
-    ):
-        raise InputError(f"the first row of {source} holds numbers, not names; pass --no-header")
-
-    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
-    named = max((k + 1 for k, title in enumerate(titles) if title), default=width)
-    width = max(width, named)
-    for number, cells in rows:
-        # Empty cells past the last name are harmless; any other misfit may shift the columns.
-        if len(cells) < named or any(cells[named:]):
-            raise InputError(
-                f"{source}, row {number} has {len(cells)} cells where {named} were expected"
-            )
-        cells += [""] * (width - len(cells))
-
-    titles += [""] * (width - len(titles))
-    columns = zip(*(cells[:width] for _, cells in rows), strict=True)
-    # Spreadsheets leave blank columns beside a table.
-    kept = [pair for pair in zip(titles, columns, strict=False) if pair[0] or any(pair[1])]
-    return Sheet(
-        source,
-        names=[tidy(title) or str(k) for k, (title, _) in enumerate(kept)],
-        unnamed={k for k, (title, _) in enumerate(kept) if header and not title},
-        columns=[column for _, column in kept],
-        row_numbers=[number for number, _ in rows],
-    )
+    def rows_without(self, unwanted: Iterable[int]) -> str | None:
+        """The `--rows` option that leaves out just these rows, if they are all at the ends."""
+        kept = np.delete(np.arange(len(self)), list(unwanted))
+        if not self.is_file or len(kept) < 2 or kept[-1] - kept[0] >= len(kept):
+            return None
+        return f"--rows {self.shown(kept[0])}:{self.shown(kept[-1])}"

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from deap_depnet import InputError, load
-from deap_depnet.data.loading import STUDY_FILES, load_features
+from deap_depnet.data.loading import STUDY_FILES
+from deap_depnet.data.new_rows import NewRows
+from deap_depnet.data.options import TableOptions
 
 CLEAN = """subject,Größe,status,rate
 p1,1.5,mild,10
@@ -126,8 +128,8 @@ def test_options_settle_what_is_ambiguous(read):
 def test_a_true_number_is_never_read_as_thousands():
     frame = pd.DataFrame({"subject": [1, 2], "status": [0, 1], "x": [1.234, 2.5e-10]})
     assert load(frame, **OPTIONS).X.tolist() == [[1.234], [2.5e-10]]
-    with pytest.raises(InputError, match="column 'x'"):
-        load(frame.assign(x=1.234, y="1,5", z="2,5"), **OPTIONS)
+    mixed = frame.assign(x=[1.234, "1.234"], y="1,5", z="2,5")
+    assert load(mixed, **OPTIONS).X.tolist() == [[1.234, 1.5, 2.5], [1234, 1.5, 2.5]]
 
 
 def test_very_wide_tables_load_and_wider_ones_are_refused(read):
@@ -154,9 +156,10 @@ def test_no_header_keeps_a_first_row_that_is_mostly_gaps(read):
 
 def test_new_rows_are_matched_by_name(tmp_path):
     (path := tmp_path / "new.csv").write_text("note,RATE,größe\nhello,3,4.5\n")
-    assert load_features(path, ["Größe", "rate"])[0].tolist() == [[4.5, 3]]
+    names = ["Größe", "rate"]
+    assert NewRows(path, names, TableOptions()).features(names).tolist() == [[4.5, 3]]
     with pytest.raises(InputError, match="needs the columns '1'"):
-        load_features(path, ["rate", "1"])
+        NewRows(path, ["rate", "1"], TableOptions())
 
 
 @pytest.fixture

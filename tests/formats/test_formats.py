@@ -25,7 +25,8 @@ def v1(tmp_path):
 
 def test_a_model_predicts_what_it_did(v1):
     predicted = pd.read_csv(io.StringIO(call("predict", v1 / "finished", v1 / "synthetic.csv")))
-    pd.testing.assert_frame_equal(predicted, pd.read_csv(v1 / "predictions.csv"), atol=1e-5)
+    stored = pd.read_csv(v1 / "predictions.csv")
+    pd.testing.assert_frame_equal(predicted[stored.columns], stored, atol=1e-5)
 
 
 def test_settings_and_checkpoints_resume_to_the_stored_result(v1):
