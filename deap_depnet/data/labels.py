@@ -73,6 +73,14 @@ class Label(ABC):
         """Each row's target."""
 
     @abstractmethod
+    def aims(self, targets: np.ndarray) -> np.ndarray:
+        """Targets as rows × outputs, which can be mixed: one-hot rows, or a column."""
+
+    @abstractmethod
+    def blind_outputs(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The best outputs for rows with these `weights` if no feature may be seen."""
+
+    @abstractmethod
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """Small whole numbers that folds should spread evenly."""
 
@@ -134,6 +142,13 @@ class Classes(Label):
                 f"the label has {listing(unknown)}, but the classes are {listing(self.names)}"
             )
         return np.array([codes[value] for value in values.tolist()], dtype=np.int64)[inverse]
+
+    def aims(self, targets: np.ndarray) -> np.ndarray:
+        return np.eye(self.outputs)[targets]
+
+    def blind_outputs(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # One more row of each class keeps an absent class finite.
+        return np.log(np.bincount(targets, weights / weights.mean(), self.outputs) + 1)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets
@@ -203,6 +218,12 @@ class Measurement(Label):
 
     def encode(self, y: np.ndarray) -> np.ndarray:
         return (np.asarray(y, dtype=np.float64) - self.centre) / self.spread
+
+    def aims(self, targets: np.ndarray) -> np.ndarray:
+        return targets[:, None]
+
+    def blind_outputs(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.array([np.average(targets, weights=weights)])
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         count = min(max(len(targets) // _ROWS_A_STRATUM, 1), _MOST_STRATA)
