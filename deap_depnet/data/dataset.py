@@ -5,14 +5,19 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from deap_depnet.data.categories import check_codes, coded_frame, decoded_frame
 from deap_depnet.data.labels import Label, Task, make_label
 from deap_depnet.data.leaks import warn_of_leaks
 from deap_depnet.data.shuffling import shuffled_rows
+from deap_depnet.data.within import relative_values
 from deap_depnet.errors import InputError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_ROWS = 100_000
 MAX_FEATURES = 5_000
@@ -43,6 +48,9 @@ class Dataset:
     `order` lists ordered classes from lowest to highest. `targets` holds each row's index into
     `classes`, or its measurement.
 
+    Columns of pandas' category type are categories. For an array, `categories` lists such columns'
+    levels, and each of their cells holds its level's position. That is also how `X` keeps them.
+
     A table that seems to give its label away gets a `LeakWarning`, unless `check` is false.
     `trust` names the features that are sound, or "groups" for the participants.
 
@@ -62,6 +70,7 @@ class Dataset:
         task: Task | Label | None = None,
         order: Sequence[Any] | None = None,
         weights: Any = None,
+        categories: Mapping[str, Sequence[str]] | None = None,
         check: bool = True,
         trust: Collection[str] = (),
         row_numbers: np.ndarray | None = None,
@@ -79,7 +88,16 @@ class Dataset:
         if repeated := [name for name, n in Counter(self.feature_names).items() if n > 1]:
             raise InputError(f"more than one feature is named {listing(repeated)}")
 
+        self.categories = {name: list(map(str, own)) for name, own in (categories or {}).items()}
+        if hasattr(X, "columns"):
+            X, of_pandas = coded_frame(X.set_axis(self.feature_names, axis=1))
+            self.categories |= of_pandas
         self.X = _numbers(X, self.feature_names)
+        for column in np.flatnonzero(self.feature_mask(list(self.categories))):
+            name = self.feature_names[column]
+            check_codes(name, self.X[:, column], self.categories[name])
+        # The column from which each relative input was made.
+        self.relative: dict[str, str] = {}
         self.y = _identifiers("y", y, rows)
         self.groups = _identifiers("groups", groups, rows)
         if task == "ordinal" and order is None:
@@ -139,6 +157,8 @@ class Dataset:
             contents.append(self.label.description())
         if self.weights is not None:
             contents.append(self.weights.tolist())
+        if self.categories:
+            contents.append(self.categories)
         text = json.dumps(contents, default=str)
         return hashlib.sha256(text.encode() + self.X.astype("<f8").tobytes()).hexdigest()
 
@@ -182,7 +202,39 @@ class Dataset:
             X=self.X[:, keep],
             feature_names=names,
             feature_sets={name: members for name, members in sets.items() if members},
+            categories={name: own for name, own in self.categories.items() if name in chosen},
+            relative={name: own for name, own in self.relative.items() if name in chosen},
         )
+
+    def with_relative(self) -> "Dataset":
+        """These features, then each number's z-score within its participant: "NAME (relative)".
+
+        Nothing is fitted and no label is read. A model trained on the result needs several rows of
+        each new participant, which cover the labels much as a training participant's do.
+        """
+        if self.relative:
+            return self
+        numbers = [name for name in self.feature_names if name not in self.categories]
+        added = {name: f"{name} (relative)" for name in numbers}
+        if taken := sorted(set(added.values()) & set(self.feature_names)):
+            raise InputError(
+                f"relative inputs would be named {listing(taken)}; rename the features"
+            )
+        check_size(len(self), self.X.shape[1] + len(added), "with relative inputs, the table")
+        values = relative_values(self.X[:, self.feature_mask(numbers)], self.groups, spared=0.5)
+        return self._replace(
+            X=np.hstack([self.X, values]),
+            feature_names=[*self.feature_names, *added.values()],
+            feature_sets={
+                title: members + [added[name] for name in members if name in added]
+                for title, members in self.feature_sets.items()
+            },
+            relative={new: name for name, new in added.items()},
+        )
+
+    def frame(self) -> "pd.DataFrame":
+        """The features as a DataFrame, with pandas' category type for the categories."""
+        return decoded_frame(self.X, self.feature_names, self.categories)
 
     def feature_mask(self, features: Sequence[str] | Sequence[int] | np.ndarray) -> np.ndarray:
         """A boolean mask from feature names, positions, or a boolean mask."""
@@ -208,16 +260,25 @@ class Dataset:
         return changed
 
 
-def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
-    if hasattr(X, "columns"):
-        text = [name for name, kind in X.dtypes.items() if kind.kind not in "biuf"]
-        if text:
-            raise InputError(f"features must be numbers, but {listing(text)} are not; drop them")
-        X = X.to_numpy(dtype=np.float64, na_value=np.nan)
+def as_numbers(X: Any) -> np.ndarray:
+    """A float64 copy of an array or a DataFrame, with NaN for its gaps."""
     try:
-        values = np.array(X, dtype=np.float64, order="C")
+        if hasattr(X, "columns"):
+            X = X.to_numpy(dtype=np.float64, na_value=np.nan)
+        # A DataFrame lies column by column, and a product would then round differently.
+        return np.array(X, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be numbers: {error}") from None
+
+
+def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
+    kinds = X.dtypes.items() if hasattr(X, "columns") else ()
+    if text := [name for name, kind in kinds if kind.kind not in "biuf"]:
+        raise InputError(
+            f"features must be numbers, but {listing(text)} are not; drop them, or make them "
+            'categories with .astype("category")'
+        )
+    values = as_numbers(X)
     if (huge := np.abs(values) > MAX_MAGNITUDE).any():
         row, column = np.argwhere(huge)[0]
         raise InputError(

@@ -1,20 +1,24 @@
 """Imputation and scaling, fitted on training rows only."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
-from deap_depnet.data.fences import HIGH, fence, fit_fences, is_wild, middle_values
-from deap_depnet.errors import InputError, require_choice
+from deap_depnet.data.categories import Encoding, Lookup, encode, fit_encoding
+from deap_depnet.data.fences import fence, fit_fences, is_wild
+from deap_depnet.data.moments import moments, reciprocal
+from deap_depnet.data.within import shared_fences, wild_within, within_participants
+from deap_depnet.errors import require_choice
+
+if TYPE_CHECKING:
+    from deap_depnet.data.dataset import Dataset
 
 Scaling = Literal["robust", "zscore", "participant", "minmax", "none"]
 SCALINGS: tuple[Scaling, ...] = get_args(Scaling)
 DEFAULT_SCALING: Scaling = "robust"
 # Keeps a wild value in a new row from overflowing float32 inside the network.
 MAX_SCALED = 1e12
-# With fewer rows, a wild cell would set the fences that are meant to hold it.
-_ROWS_FOR_OWN_FENCES = 6
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class Scaler:
     "zscore", "minmax" and "none" keep `fences` only to tell which cells are `wild`.
     Missing values become the training mean. A constant feature gets a gain of zero: nothing was
     learned about it, so a new value must not move a prediction.
+
+    Where a table has categories, `encodings` has an entry for each feature, empty for a number.
+    Where it has relative inputs, `sources` names the column behind each feature that is one.
     """
 
     method: Scaling
@@ -38,46 +45,70 @@ class Scaler:
     offset: np.ndarray
     gain: np.ndarray
     fences: np.ndarray
+    encodings: tuple[Encoding, ...] = ()
+    sources: tuple[str, ...] = ()
 
     @classmethod
     def fit(
         cls, X: np.ndarray, groups: np.ndarray | None, method: Scaling = DEFAULT_SCALING
     ) -> "Scaler":
-        """Learn from the training rows `X`. Only "participant" scaling needs their `groups`."""
+        """Learn from training rows `X` of plain numbers. Only "participant" needs `groups`."""
         require_choice("scaling", method, SCALINGS)
         if method == "participant":
-            fences = fit_fences(_from_own_median(X, groups))
+            fences = shared_fences(X, groups)
             X = within_participants(X, groups, fences)
         else:
             fences = fit_fences(X)
-        fill, spread = _moments(_unscaled(np, X, method, fences))
+        fill, spread = moments(_unscaled(np, X, method, fences))
         offset, span = np.zeros_like(fill), (spread > 0).astype(np.float64)
         if method in ("robust", "zscore"):
             offset, span = fill, spread
         elif method == "minmax":
             low, high = np.fmin.reduce(abs(X)), np.fmax.reduce(abs(X))
             offset, span = np.where(high > 1, low, 0), np.where(high > 1, high - low, span)
-        return cls(method, fill, offset, _reciprocal(span), fences)
+        return cls(method, fill, offset, reciprocal(span), fences)
+
+    @classmethod
+    def of(cls, train: "Dataset", method: Scaling = DEFAULT_SCALING) -> "Scaler":
+        """Learn from the training rows `train`, whose labels decide how categories are encoded."""
+        encodings: tuple[Encoding, ...] = ()
+        if levels := train.categories:
+            truth = train.label.truth(train.y)
+            encodings = tuple(
+                fit_encoding(codes, levels[name], truth, train.groups) if name in levels else {}
+                for name, codes in zip(train.feature_names, train.X.T, strict=True)
+            )
+        names = train.feature_names if train.relative else ()
+        sources = tuple(train.relative.get(name, "") for name in names)
+        scaler = cls.fit(encode(np, train.X, Lookup.of(encodings)), train.groups, method)
+        return replace(scaler, encodings=encodings, sources=sources)
 
     def transform(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         """Scaled float32 rows. Only "participant" scaling needs `groups`."""
+        X = self.encoded(X)
         if self.method == "participant":
             X = within_participants(X, groups, self.fences)
         return rescale(np, X, self).astype(np.float32)
 
+    def encoded(self, X: np.ndarray) -> np.ndarray:
+        """`X` with a number for each category's code, and NaN for a level never trained on."""
+        return encode(np, X, Lookup.of(self.encodings))
+
     def wild(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         """Which cells of `X` lie far beyond anything usual in the training rows."""
-        if self.method != "participant":
-            return is_wild(X, self.fences)
-        wild = np.zeros(X.shape, dtype=bool)
-        for rows in _rows_of_each(groups, len(X)):
-            wild[rows] = is_wild(X[rows], _own_fences(X[rows], self.fences))
-        return wild
+        if self.method == "participant":
+            return wild_within(self.encoded(X), groups, self.fences)
+        return is_wild(self.encoded(X), self.fences)
 
     def select(self, kept: np.ndarray) -> "Scaler":
         """The scaler of the features that the mask or positions `kept` name."""
-        arrays = {name: value[..., kept] for name, value in vars(self).items() if name != "method"}
-        return replace(self, **arrays)
+        places = np.arange(len(self.fill))[kept]
+        return Scaler(
+            self.method,
+            *(array[..., places] for array in (self.fill, self.offset, self.gain, self.fences)),
+            encodings=self.encodings and tuple(self.encodings[k] for k in places),
+            sources=self.sources and tuple(self.sources[k] for k in places),
+        )
 
 
 def rescale(library: Any, X: Any, fitted: Any) -> Any:
@@ -90,53 +121,7 @@ def rescale(library: Any, X: Any, fitted: Any) -> Any:
     return library.clip((filled - fitted.offset) * fitted.gain, -MAX_SCALED, MAX_SCALED)
 
 
-def within_participants(X: np.ndarray, groups: np.ndarray | None, fences: np.ndarray) -> np.ndarray:
-    """Z-scores from each participant's own rows, with `fences` around that participant's median."""
-    scaled = np.empty_like(X, dtype=np.float64)
-    for rows in _rows_of_each(groups, len(X)):
-        own = fence(np, X[rows], _own_fences(X[rows], fences))
-        mean, spread = _moments(own)
-        scaled[rows] = (own - mean) * _reciprocal(spread)
-    return scaled
-
-
 def _unscaled(library: Any, X: Any, method: Scaling, fences: Any) -> Any:
     if method == "robust":
         return fence(library, X, fences)
     return abs(X) if method == "minmax" else X
-
-
-def _rows_of_each(groups: np.ndarray | None, rows: int) -> list[np.ndarray]:
-    if groups is None or np.shape(groups) != (rows,):
-        raise InputError("scaling by participant needs each row's participant: pass groups")
-    sizes = np.unique(groups, return_counts=True)[1]
-    return np.split(np.argsort(groups, kind="stable"), sizes.cumsum())[:-1]
-
-
-def _from_own_median(X: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    distances = np.empty_like(X, dtype=np.float64)
-    for rows in _rows_of_each(groups, len(X)):
-        distances[rows] = X[rows] - middle_values(X[rows])
-    return distances
-
-
-def _own_fences(own: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """The shared fences around one participant's median, wider if that participant varies more."""
-    around = middle_values(own) + shared
-    if len(own) < _ROWS_FOR_OWN_FENCES:
-        return around
-    wider = fit_fences(own)
-    return np.vstack([np.fmin(around, wider)[:HIGH], np.fmax(around, wider)[HIGH:]])
-
-
-def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean, and its standard deviation once gaps hold that mean."""
-    known = ~np.isnan(X)
-    mean = np.where(known, X, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    spread = np.sqrt(np.square(np.where(known, X - mean, 0)).mean(axis=0))
-    # Rounding in the mean would otherwise give a constant column a tiny spread.
-    return mean, np.where(np.fmax.reduce(X) > np.fmin.reduce(X), spread, 0)
-
-
-def _reciprocal(span: np.ndarray) -> np.ndarray:
-    return np.divide(1, span, out=np.zeros_like(span), where=span > 1e-300)

@@ -46,7 +46,7 @@ class WildCells:
 
 def wild_cells(data: Dataset, scaling: Scaling = DEFAULT_SCALING) -> WildCells:
     """The cells that are wild by the whole table's fences. Each fold fits fences of its own."""
-    scaler = Scaler.fit(data.X, data.groups, scaling)
+    scaler = Scaler.of(data, scaling)
     rows, columns = np.nonzero(scaler.wild(data.X, data.groups))
     return WildCells(
         tuple((data.row_numbers[rows] + data.row_offset).tolist()),
@@ -56,17 +56,21 @@ def wild_cells(data: Dataset, scaling: Scaling = DEFAULT_SCALING) -> WildCells:
     )
 
 
-def row_doubts(X: np.ndarray, wild: np.ndarray, names: Sequence[str]) -> list[str]:
+def row_doubts(
+    X: np.ndarray, wild: np.ndarray, unseen: np.ndarray, names: Sequence[str]
+) -> list[str]:
     """For each row, why a prediction should not be believed; or "".
 
-    `wild` marks cells of `X`, and `names` are its columns.
+    `wild` and `unseen` mark cells of `X`, and `names` are its columns.
     """
     gaps, features = np.isnan(X).sum(axis=1), np.array(names)
     doubts = [""] * len(X)
-    for row in np.flatnonzero(wild.any(axis=1) | (2 * gaps >= len(names))):
+    for row in np.flatnonzero((wild | unseen).any(axis=1) | (2 * gaps >= len(names))):
         reasons = []
         if wild[row].any():
             reasons.append(f"far outside the training rows: {listing(features[wild[row]], most=3)}")
+        if unseen[row].any():
+            reasons.append(f"a category never seen: {listing(features[unseen[row]], most=3)}")
         if 2 * gaps[row] >= len(names):
             reasons.append(f"{gaps[row]} of {len(names)} features are missing")
         doubts[row] = EMPTY_ROW if gaps[row] == len(names) else "; ".join(reasons)

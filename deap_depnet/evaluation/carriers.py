@@ -62,7 +62,7 @@ def carriers(scores: Scores, folds: Sequence[Fold]) -> Carriers | None:
     for all_train, test in folds:
         rng = np.random.default_rng(0)
         train = np.sort(rng.permutation(all_train)[:_ROWS_FITTED])
-        scaler = Scaler.fit(data.X[train], None)
+        scaler = Scaler.of(data.take(train))
         known, new = scaler.transform(data.X[train]), scaler.transform(data.X[test])
         ranked = _ranked_columns(known, truth[train])
         for size in sizes:

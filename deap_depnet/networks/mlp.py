@@ -119,7 +119,7 @@ class MaskedMLP(Predicting, nn.Module):
 
     def evaluate_layers(self, X: Any, groups: Any = None) -> list[np.ndarray]:
         """`layer_outputs` without dropout, for an array or a DataFrame (matched by name)."""
-        x = torch.from_numpy(self.rows(X)).to(self.layers[0].weight.device)
+        x = torch.from_numpy(self.rows(X, groups)).to(self.layers[0].weight.device)
         with evaluating(self):
             return [output.cpu().numpy() for output in self.layer_outputs(x, groups)]
 

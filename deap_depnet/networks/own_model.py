@@ -28,7 +28,7 @@ class _Adapter(Predicting):
         self.learned = data.label.fitted(data.y)
 
     def outputs(self, X: Any, groups: Any = None) -> np.ndarray:
-        x = torch.from_numpy(self.rows(X)).to(next(self.module.parameters()).device)
+        x = torch.from_numpy(self.rows(X, groups)).to(next(self.module.parameters()).device)
         if len(x) == 0:
             return np.zeros((0, self.label.outputs))
         with evaluating(self.module):

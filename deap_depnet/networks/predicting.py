@@ -1,5 +1,6 @@
 """What every trained model does, whatever its network: scale new rows, and predict their label."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from deap_depnet.data import Label, Scaler
-from deap_depnet.data.scaling import rescale, within_participants
+from deap_depnet.data.categories import Lookup, coded_frame, encode
+from deap_depnet.data.dataset import as_numbers
+from deap_depnet.data.scaling import rescale
 from deap_depnet.data.wild import row_doubts
+from deap_depnet.data.within import relative_values, within_participants
 from deap_depnet.errors import InputError, listing
+
+_ARRAYS = ("fill", "offset", "gain", "fences")
 
 
 class InputScaling(nn.Module):
@@ -26,12 +32,21 @@ class InputScaling(nn.Module):
     def __init__(self, scaler: Scaler) -> None:
         super().__init__()
         self.method = scaler.method
-        for name in ("fill", "offset", "gain", "fences"):
+        self.encodings, self.sources = scaler.encodings, scaler.sources
+        for name in _ARRAYS:
             self.register_buffer(name, torch.tensor(getattr(scaler, name)))
+        # These follow from `encodings`, which are stored as text.
+        for name, array in Lookup.of(scaler.encodings)._asdict().items():
+            self.register_buffer(f"lookup_{name}", torch.tensor(array), persistent=False)
+
+    def scaler(self) -> Scaler:
+        arrays = {name: self.get_buffer(name).numpy(force=True).copy() for name in _ARRAYS}
+        return Scaler(self.method, **arrays, encodings=self.encodings, sources=self.sources)
 
     def forward(self, x: Tensor, groups: Any = None) -> Tensor:
+        lookup = Lookup(*(getattr(self, f"lookup_{name}") for name in Lookup._fields))
+        x = encode(torch, x.to(self.fill.dtype), lookup)
         if self.method == "participant":
-            groups = None if groups is None else np.asarray(groups)
             scores = within_participants(x.numpy(force=True), groups, self.fences.numpy(force=True))
             x = torch.from_numpy(scores).to(x.device)
         return rescale(torch, x.to(self.fill.dtype), self)
@@ -40,7 +55,8 @@ class InputScaling(nn.Module):
 class Predicting(ABC):
     """`X` is unscaled rows: an array, or a DataFrame whose columns are matched by name.
 
-    Only a model scaled by participant needs `groups`.
+    An array has the `feature_names`, with codes for `categories`. A DataFrame has the levels
+    themselves, and needs only the `columns`. Pass `groups` if the model `needs_groups`.
     """
 
     feature_names: list[str]
@@ -53,7 +69,13 @@ class Predicting(ABC):
 
     def estimate(self, X: Any, groups: Any = None) -> np.ndarray:
         """A probability for each class, or one column with the measurement."""
-        return self.label.estimates(self.outputs(X, groups))
+        rows = self.rows(X, groups)
+        if hasattr(X, "columns") and (unseen := self._unseen(rows).any(axis=0)).any():
+            names = listing(np.array(self.feature_names)[unseen])
+            warnings.warn(
+                f"a category never seen in training counts as missing: {names}", stacklevel=2
+            )
+        return self.label.estimates(self.outputs(rows, groups))
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
         """Each row's class or measurement."""
@@ -66,9 +88,9 @@ class Predicting(ABC):
 
     def doubts(self, X: Any, groups: Any = None) -> list[str]:
         """For each row, why the model cannot judge it; "" where it can."""
-        rows, scaler = self.rows(X), self.scaler
+        rows, scaler = self.rows(X, groups), self.scaler
         wild = np.zeros(rows.shape, bool) if scaler is None else scaler.wild(rows, groups)
-        return row_doubts(rows, wild, self.feature_names)
+        return row_doubts(rows, wild, self._unseen(rows), self.feature_names)
 
     @property
     def classes(self) -> np.ndarray:
@@ -76,26 +98,64 @@ class Predicting(ABC):
 
     @property
     def scaler(self) -> Scaler | None:
-        if self.scaling is None:
-            return None
-        buffers = (buffer.numpy(force=True).copy() for buffer in self.scaling.buffers())
-        return Scaler(self.scaling.method, *buffers)
+        return None if self.scaling is None else self.scaling.scaler()
 
-    def rows(self, X: Any) -> np.ndarray:
+    @property
+    def categories(self) -> dict[str, list[str]]:
+        """The levels of each feature that is a category. Arrays hold positions in these lists."""
+        encodings = self.scaling.encodings if self.scaling else ()
+        return {self.feature_names[k]: list(own) for k, own in enumerate(encodings) if own}
+
+    @property
+    def relative(self) -> dict[str, str]:
+        """For each feature that is a z-score within participants, the column that it is made of."""
+        sources = self.scaling.sources if self.scaling else ()
+        return {self.feature_names[k]: own for k, own in enumerate(sources) if own}
+
+    @property
+    def columns(self) -> list[str]:
+        """What a new table must have: `feature_names`, with relative inputs as their sources."""
+        relative = self.relative
+        return list(dict.fromkeys(relative.get(name, name) for name in self.feature_names))
+
+    @property
+    def needs_groups(self) -> bool:
+        return bool(self.relative) or bool(self.scaling and self.scaling.method == "participant")
+
+    def inputs(self, X: Any, groups: Any = None) -> np.ndarray:
+        """An array of the `feature_names`, from a table of the `columns`."""
+        columns, relative = self.columns, self.relative
+        places = {name: place for place, name in enumerate(columns)}
+        wanted = [places[relative.get(name, name)] for name in self.feature_names]
+        rows = self._array(X, columns).take(wanted, axis=1)
+        if relative:
+            made = [name in relative for name in self.feature_names]
+            rows[:, made] = relative_values(rows[:, made], groups)
+        return rows
+
+    def rows(self, X: Any, groups: Any = None) -> np.ndarray:
         """`X` as float64, with its columns in the order of `feature_names`."""
+        if hasattr(X, "columns") and not set(self.relative) <= set(map(str, X.columns)):
+            return self.inputs(X, groups)
+        return self._array(X, self.feature_names)
+
+    def _array(self, X: Any, names: list[str]) -> np.ndarray:
         if hasattr(X, "columns"):
             X = X.rename(columns=str)
-            if missing := [name for name in self.feature_names if name not in X.columns]:
+            if missing := [name for name in names if name not in X.columns]:
                 raise InputError(f"the model needs the columns {listing(missing)}")
-            X = X[self.feature_names].to_numpy(dtype=np.float64, na_value=np.nan)
-        # A DataFrame lies column by column, and the product would then round differently.
-        rows = np.array(X, dtype=np.float64, order="C")
-        if rows.ndim != 2 or rows.shape[1] != len(self.feature_names):
+            X = coded_frame(X[names], self.categories)[0]
+        rows = as_numbers(X)
+        if rows.ndim != 2 or rows.shape[1] != len(names):
             raise InputError(
-                f"the model takes rows of {len(self.feature_names)} features, "
-                f"not an array of shape {rows.shape}"
+                f"the model takes rows of {len(names)} features, not an array of shape {rows.shape}"
             )
         return rows
+
+    def _unseen(self, rows: np.ndarray) -> np.ndarray:
+        """The cells whose category no training row had."""
+        scaler = self.scaler
+        return np.isnan(rows if scaler is None else scaler.encoded(rows)) & ~np.isnan(rows)
 
 
 @contextmanager

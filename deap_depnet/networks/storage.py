@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -33,6 +34,8 @@ def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
         "architecture": asdict(model.architecture),
         "dropout": model.dropout.p,
         "scaling": model.scaling and model.scaling.method,
+        "encodings": model.scaling.encodings if model.scaling else (),
+        "sources": model.scaling.sources if model.scaling else (),
         "feature_names": model.feature_names,
         **model.label.description(),
         "synthetic": model.synthetic,
@@ -42,7 +45,9 @@ def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
 
 
 def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
-    """The model in evaluation mode."""
+    """The model in `folder`, or in the run whose folder that is, in evaluation mode."""
+    if not Path(folder, "model.json").exists() and Path(folder, "model").is_dir():
+        folder = Path(folder, "model")
     description, version = read_any_json(Path(folder, "model.json"), "model", VERSION)
     path = Path(folder, "model.safetensors")
     try:
@@ -53,11 +58,11 @@ def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
         raise InputError(f"{path} is damaged, or belongs to another model.json")
     try:
         architecture = Architecture(**description["architecture"])
-        blank, method = np.zeros(architecture.inputs), description["scaling"]
+        method = description["scaling"]
         model = MaskedMLP(
             architecture,
             dropout=description["dropout"],
-            scaler=method and Scaler(method, blank, blank, blank, no_fences(len(blank))),
+            scaler=method and _blank_scaler(description, architecture.inputs),
             feature_names=description["feature_names"],
             # Version 1 knew only classes.
             label=described_label({"task": "classes"} | description),
@@ -67,9 +72,18 @@ def load_model(folder: str | os.PathLike[str]) -> MaskedMLP:
         if version == 1 and method:
             state["scaling.fences"] = _fences_of_version_1(state, method)
         model.load_state_dict(state)
-    except (KeyError, TypeError, RuntimeError):
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError):
         raise InputError(f"{path.with_suffix('.json')} does not describe {path.name}") from None
     return model.eval()
+
+
+def _blank_scaler(description: dict[str, Any], features: int) -> Scaler:
+    """All of the scaler but its arrays, which the tensors then fill."""
+    encodings, sources = (tuple(description.get(name, ())) for name in ("encodings", "sources"))
+    if {len(encodings), len(sources)} - {0, features}:
+        raise TypeError("an entry for each feature is needed")
+    blank, method = np.zeros(features), description["scaling"]
+    return Scaler(method, blank, blank, blank, no_fences(features), encodings, sources)
 
 
 def _fences_of_version_1(state: dict[str, torch.Tensor], method: str) -> torch.Tensor:

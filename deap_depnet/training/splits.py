@@ -52,7 +52,7 @@ def make_splits(
     """Impute and scale each fold by its own training rows, a measured label included."""
     splits = []
     for train, held in folds:
-        scaler = Scaler.fit(data.X[train], data.groups[train], scaling)
+        scaler = Scaler.of(data.take(train), scaling)
         label = data.label.fitted(data.y[train])
         splits.append(
             Split(

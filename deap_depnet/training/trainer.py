@@ -119,7 +119,7 @@ class Trainer:
                 f"training diverged at a learning rate of {job.training.learning_rate:g}; lower it"
             )
         kept = job.kept()[0] if job.thin_to is None else parameters != 0
-        mask, scaler = kept[: network.connections], Scaler.fit(data.X, data.groups, self.scaling)
+        mask, scaler = kept[: network.connections], Scaler.of(data, self.scaling)
         if not isinstance(network, Architecture):
             module = network.trained(job.training.seed, parameters, mask)
             return own_model(module, data, scaler, job.used_features(), int(mask.sum()))

@@ -42,7 +42,13 @@ def copy_reasons(data: "Dataset") -> dict[int, str]:
     if np.count_nonzero(sizes >= _FEWEST_ROWS) < 2:
         return {}
     table = _ByClass(data, kept[np.argsort(data.codes[kept], kind="stable")])
-    return _cut_by_thresholds(table) | _marking_classes(table) | _constant_in_classes(table)
+    reasons = _cut_by_thresholds(table) | _marking_classes(table) | _constant_in_classes(table)
+    for column, name in enumerate(data.feature_names):
+        if name in data.categories and (
+            column in reasons or _chance_of_pure_levels(table, column) * len(data.categories) < RARE
+        ):
+            reasons[column] = "copies the label, or part of it, by its categories"
+    return reasons
 
 
 class _ByClass:
@@ -184,6 +190,18 @@ def _cut_by_thresholds(table: _ByClass) -> dict[int, str]:
                 f"and at least {starts[-1, column]:g} for {str(last)!r}"
             )
     return reasons
+
+
+def _chance_of_pure_levels(table: _ByClass, column: int) -> float:
+    """The chance that each level of a category has one class alone. It is 1 if they do not."""
+    known = ~np.isnan(table.X[:, column])
+    cells = np.column_stack([table.X[known, column], table.codes[known], table.unit[known]])
+    level, code, _ = np.unique(cells.astype(np.int64), axis=0).T
+    _, firsts, sizes = np.unique(level, return_index=True, return_counts=True)
+    if len(code) == 0 or (code != code[firsts].repeat(sizes)).any():
+        return 1.0
+    shares = np.bincount(code) / len(code)
+    return float((shares ** sizes[:, None]).sum(axis=1).prod())
 
 
 def _chance_of_blocks(sizes: np.ndarray) -> float:

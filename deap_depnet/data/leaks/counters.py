@@ -44,7 +44,10 @@ def numbering_columns(data: "Dataset") -> dict[int, Numbering]:
     found = {}
     for column, name in enumerate(data.feature_names):
         values = np.ascontiguousarray(data.X[:, column])
-        if numbering := _numbering(name, values, place, by_id, strata):
+        numbering = (
+            None if name in data.categories else _numbering(name, values, place, by_id, strata)
+        )
+        if numbering:
             found[column] = numbering
     return found
 
