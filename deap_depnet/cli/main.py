@@ -108,5 +108,13 @@ def predict(
     predict_table(folder, files, table, out)
 
 
+@app.command()
+def export(folder: Run, out: Annotated[Path, _text("A new ONNX file.", "FILE")]) -> None:
+    """Write the model as ONNX, with its imputation and scaling inside."""
+    from deap_depnet.cli.export import export_model
+
+    export_model(folder, out)
+
+
 def main() -> None:
     run_program(app)
