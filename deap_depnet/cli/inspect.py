@@ -37,6 +37,7 @@ def _facts(data: Dataset, leaks: list[Leak]) -> dict[str, Any]:
         "task": data.label.task,
         "classes": _class_sizes(data),
         "missing": int(np.isnan(data.X).sum()),
+        "categories": data.categories,
         "feature_sets": data.feature_sets,
         "label_copies": [name for leak in leaks if leak.kind == "copy" for name in leak.columns],
         "leaks": [leak.message for leak in leaks],
@@ -67,7 +68,10 @@ def _describe(data: Dataset, leaks: list[Leak]) -> None:
     say(f"\n{'lowest':>12} {'highest':>12} {'empty':>6}  feature")
     columns = np.fmin.reduce(data.X), np.fmax.reduce(data.X), gaps.sum(axis=0), data.feature_names
     for low, high, empty, name in zip(*columns, strict=True):
-        say(f"{low:12.6g} {high:12.6g} {empty:6}  {name}")
+        if name in data.categories:
+            say(f"{'category':>25} {empty:6}  {name}: {listing(data.categories[name])}")
+        else:
+            say(f"{low:12.6g} {high:12.6g} {empty:6}  {name}")
     if wild := wild_cells(data):
         say(f"\n{wild.sentence()}")
     for leak in leaks:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from deap_depnet.cli.settings_file import read_settings
 from deap_depnet.data import provenance
 from deap_depnet.data.loading import table_options
@@ -25,7 +27,7 @@ class Trained:
     @classmethod
     def open(cls, folder: Path) -> "Trained":
         """From a run's folder, the `model` folder inside it, or a model saved on its own."""
-        model = load_model(folder if (folder / "model.json").exists() else folder / "model")
+        model = load_model(folder)
         if model.synthetic:
             note("This model was trained on synthetic data.")
         if folder.resolve().name == "model" and (folder / "model.json").exists():
@@ -33,10 +35,6 @@ class Trained:
         if (folder / provenance.FILE).exists():
             return cls(model, provenance.read_provenance(folder))
         return cls(model, _from_settings(folder))
-
-    @property
-    def needs_participants(self) -> bool:
-        return self.model.scaling is not None and self.model.scaling.method == "participant"
 
     def read(self, files: list[Path], given: dict[str, Any]) -> NewRows:
         """The options that were `given` override the run's."""
@@ -49,11 +47,15 @@ class Trained:
         if "missing" in usual and "missing" in given:
             options["missing"] = [*usual["missing"], *given["missing"]]
         inherited = usual.keys() - (given.keys() - {"missing"})
-        names = self.model.feature_names
+        names = self.model.columns
         rows = NewRows(files, names, table_options(options), inherited, self._widths())
         for file in rows.unused_files(names):
             note(f"The model uses no column of {file}.")
         return rows
+
+    def inputs(self, rows: NewRows, participants: Any) -> np.ndarray:
+        columns = rows.features(self.model.columns, self.model.categories)
+        return self.model.inputs(columns, participants)
 
     def _widths(self) -> set[int]:
         """The training table's number of columns, or one fewer if the label was its last."""

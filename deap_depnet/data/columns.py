@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from deap_depnet.data.categories import UNSEEN
 from deap_depnet.data.numbers import (
     MISSING,
     decimal_mark,
@@ -127,6 +128,9 @@ def _stray_error(sheet: Sheet, row: int, column: int, cell: str, decimal: str) -
             f"{place}: {cell!r} is not a finite number with the decimal mark {decimal!r}; "
             "correct it, or pass --decimal"
         )
+    # Such as "12 kg" or "(0.5)", which hold a value that must not be thrown away.
+    if re.search(r"\d", cell) and not _SPREADSHEET_ERROR.fullmatch(cell):
+        return InputError(f"{place}: {cell!r} is not a finite number; write the number alone")
     return InputError(
         f"{place}: {cell!r} is not a finite number; correct it, or pass "
         f"{repeat_option('--missing', [cell[:40]])} if it marks a missing value"
@@ -222,6 +226,20 @@ def class_cells(sheet: Sheet, column: int, cells: list[str], keep_case: bool) ->
                 "; spell them alike, or pass --keep-case if they are different classes"
             )
     return unified(cells, keep_case)
+
+
+def category_levels(sheet: Sheet, column: int, keep_case: bool, gaps: Gaps) -> list[str]:
+    cells = text_values(sheet, column, gaps[sheet, column])
+    return sorted(set(class_cells(sheet, column, cells, keep_case)) - {""})
+
+
+def category_codes(
+    sheet: Sheet, column: int, levels: Sequence[str], keep_case: bool, gaps: Gaps
+) -> np.ndarray:
+    """Each cell's position among the `levels`: NaN for a gap, and UNSEEN for any other text."""
+    cells = respelled(text_values(sheet, column, gaps[sheet, column]), levels, keep_case)
+    codes = {"": np.nan} | {level: float(code) for code, level in enumerate(levels)}
+    return np.array([codes.get(cell, UNSEEN) for cell in cells])
 
 
 def value_key(cell: str, keep_case: bool) -> str:

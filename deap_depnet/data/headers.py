@@ -35,6 +35,13 @@ def header_position(rows: list[Row], expected: set[str], first_row: int) -> int:
     return best if rank(best)[0] else wide[0]
 
 
+def check_orientation(source: str, rows: list[Row], expected: set[str]) -> None:
+    """The names may run down the first column."""
+    down = len(_keys([cells[0] for _, cells in rows]) & expected)
+    if down > 1 and all(len(_keys(cells) & expected) < down for _, cells in rows):
+        raise InputError(f"{source} {TRANSPOSED}")
+
+
 def first_data_position(rows: list[Row]) -> int:
     """In a table with no header. A row with many gaps must not pass for a title."""
     first_wide = _wide_rows(rows)[0]

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from deap_depnet.data import joining
 from deap_depnet.data.columns import (
     Gaps,
     as_array,
+    category_codes,
+    category_levels,
     class_cells,
     label_cells,
     measured_values,
@@ -108,12 +110,14 @@ def read_table(source: Any, options: TableOptions) -> Table:
 
     features = _feature_columns(sheets, options, labels + groups)
     check_size(len(y), len(features), sheets[0].source)
+    levels = _levels(sheets, features, options, gaps)
     data = Dataset(
-        read_numbers(features, options, gaps),
+        read_features(features, levels, options, gaps),
         y,
         as_array(participants) if groups else np.arange(len(y)),
         _names(features),
         feature_sets=_feature_sets(sheets, options, features),
+        categories={sheet.names[k]: own for (sheet, k), own in levels.items() if own},
         task=options.task,
         order=_order(labels[0], y, options),
         check=False,
@@ -184,13 +188,36 @@ def read_labels(places: Sequence[Place], options: TableOptions, gaps: Gaps) -> n
     return as_array(joining.agreed(places, cells, "label"))
 
 
-def read_numbers(places: Sequence[Place], options: TableOptions, gaps: Gaps) -> np.ndarray:
-    """Rows × places. Each sheet has its own decimal mark."""
+def read_features(
+    places: Sequence[Place],
+    levels: Mapping[Place, Sequence[str]],
+    options: TableOptions,
+    gaps: Gaps,
+) -> np.ndarray:
+    """Rows × places. A column that has `levels` comes as positions among them."""
     X = np.empty((len(places[0][0]), len(places)))
-    for sheet in dict.fromkeys(sheet for sheet, _ in places):
-        own = {k: column for k, (owner, column) in enumerate(places) if owner is sheet}
+    numbers: dict[Sheet, dict[int, int]] = {}
+    for k, place in enumerate(places):
+        if place in levels:
+            X[:, k] = category_codes(*place, levels[place], options.keep_case, gaps)
+        else:
+            numbers.setdefault(place[0], {})[k] = place[1]
+    # Each sheet has its own decimal mark.
+    for sheet, own in numbers.items():
         X[:, list(own)] = number_values(sheet, list(own.values()), options.decimal, gaps)
     return X
+
+
+def _levels(
+    sheets: list[Sheet], features: list[Place], options: TableOptions, gaps: Gaps
+) -> dict[Place, list[str]]:
+    """Of the features that the options or pandas call categories."""
+    named = set(find_columns(sheets, options.categorical, "--categorical"))
+    return {
+        (sheet, column): category_levels(sheet, column, options.keep_case, gaps)
+        for sheet, column in features
+        if (sheet, column) in named or column in sheet.categories
+    }
 
 
 def _names(places: Sequence[Place]) -> list[str]:

@@ -1,6 +1,6 @@
 """Rows for a model that is already trained: its columns by name, and no others."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from deap_depnet.data import joining
 from deap_depnet.data.columns import Gaps, text_values, unified
 from deap_depnet.data.dataset import check_size
-from deap_depnet.data.loading import read_labels, read_numbers, read_participants, resolve_sources
+from deap_depnet.data.loading import read_features, read_labels, read_participants, resolve_sources
 from deap_depnet.data.options import TableOptions
 from deap_depnet.data.reading import read_sheet
 from deap_depnet.data.selecting import Place, column_named, find_column
@@ -70,12 +70,14 @@ class NewRows:
     def unused_files(self, names: Sequence[str]) -> list[str]:
         return [s.source for s in self.sheets if not any(_places([s], name) for name in names)]
 
-    def features(self, names: Sequence[str]) -> np.ndarray:
-        """Rows × `names`, with NaN for a gap."""
+    def features(self, names: Sequence[str], categories: Mapping[str, Sequence[str]]) -> np.ndarray:
+        """Rows × `names`, with NaN for a gap, and with codes for the levels of `categories`."""
         blocks = []
         for part in self._parts:
             places = [_places(part, name)[0] for name in names]
-            blocks.append(read_numbers(places, self.options, self._gaps(part)))
+            named = zip(places, names, strict=True)
+            levels = {place: categories[name] for place, name in named if name in categories}
+            blocks.append(read_features(places, levels, self.options, self._gaps(part)))
         return np.vstack(blocks)
 
     def participants(self, required: bool) -> list[str] | None:

@@ -35,7 +35,8 @@ class Provenance:
     """`reading` has the table's options among READING, and `width` its number of columns.
 
     `one_label_each` says that no participant's label varied. `fingerprints` know its rows by every
-    feature, and by the model's alone, since new rows need have no others.
+    feature, and by the model's alone, since new rows need have no others. They go by the
+    codes of `categories`.
     """
 
     reading: dict[str, Any] = field(default_factory=dict)
@@ -43,14 +44,13 @@ class Provenance:
     one_label_each: bool = False
     participants: tuple[str, ...] = ()
     fingerprints: tuple[Fingerprints, ...] = ()
+    categories: dict[str, list[str]] = field(default_factory=dict)
 
 
-def save_provenance(folder: Path, table: Table, model_features: Sequence[str]) -> None:
-    """Write it in a run's `folder`, for the model that takes these features."""
+def save_provenance(folder: Path, table: Table, columns: Sequence[str]) -> None:
+    """Write it in a run's `folder`, for a model that reads these of the table's `columns`."""
     data, named = table.data, table.options.group is not None
-    views = (
-        [data] if len(model_features) == data.X.shape[1] else [data, data.select(model_features)]
-    )
+    views = [data] if len(columns) == data.X.shape[1] else [data, data.select(columns)]
     labelled = set(zip(data.groups.tolist(), data.y.tolist(), strict=True))
     provenance = Provenance(
         {name: value for name in READING if (value := getattr(table.options, name)) is not None},
@@ -58,6 +58,7 @@ def save_provenance(folder: Path, table: Table, model_features: Sequence[str]) -
         named and len(labelled) == len(data.participants) < len(data),
         tuple(map(str, data.participants)) if named else (),
         tuple(Fingerprints.of(own.feature_names, own.X, own.groups) for own in views),
+        data.categories,
     )
     write_json(folder / FILE, "table record", VERSION, asdict(provenance))
 

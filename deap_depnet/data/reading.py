@@ -115,6 +115,7 @@ def _arranged(source: str, rows: Iterable[Row], options: TableOptions, expected:
         offset, sample = sample[start - 1][0] if start else 0, sample[start:]
     else:
         head = before + sample
+        headers.check_orientation(source, head, expected)
         header = head[headers.header_position(head, expected, wanted.start)]
         offset, titles = header
         above = [row for row in sample if row[0] < offset]

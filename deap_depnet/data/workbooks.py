@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import ParseError
 
 from deap_depnet.data.dataset import MAX_CELLS
+from deap_depnet.data.numbers import looks_numeric
 from deap_depnet.data.sheets import CELL_END, Cell, Row, name_key
 from deap_depnet.data.workbook_xml import Area, ods_markup, xlsx_uncalculated
 from deap_depnet.errors import InputError, listing
@@ -46,7 +47,7 @@ def workbook_rows(path: Path, sheet_name: str | None) -> Iterator[Row]:
     for area in merged:
         _unmerge(grid, area)
     for number, row in enumerate(grid, start=1):
-        yield number, [cell if type(cell) is float else _as_cell(cell) for cell in row]
+        yield number, list(map(_as_cell, row))
 
 
 def has_sheet(path: Path, name: str) -> bool:
@@ -71,7 +72,7 @@ def _check_unpacked_size(path: Path) -> None:
 
 
 def _chosen_sheet(book: "CalamineWorkbook", path: Path, name: str | None) -> "CalamineSheet":
-    """The sheet of that name, or else the only visible one that has anything on it."""
+    """The sheet of that name, or else the only visible one with numbers: a read-me has none."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
@@ -81,11 +82,17 @@ def _chosen_sheet(book: "CalamineWorkbook", path: Path, name: str | None) -> "Ca
         names = [own.name for own in sheets if name_key(own.name) == name_key(name)]
     found = [book.get_sheet_by_name(own, load_merged_cells=not _is_ods(path)) for own in names]
     found = [sheet for sheet in found if sheet.height] or found[:1]
+    if len(found) > 1:
+        found = list(filter(_has_numbers, found)) or found
     if len(found) != 1:
         problem = f"no sheet {name!r}" if name else f"{'several' if found else 'no visible'} sheets"
         choices = [sheet.name for sheet in found or sheets]
         raise InputError(f"{path} has {problem}; pass --sheet with one of {listing(choices)}")
     return found[0]
+
+
+def _has_numbers(sheet: "CalamineSheet") -> bool:
+    return any(looks_numeric(_as_cell(cell)) for row in sheet.iter_rows() for cell in row)
 
 
 def _unmerge(grid: list[list[Any]], area: Area) -> None:
@@ -103,7 +110,7 @@ def _fill(grid: list[list[Any]], area: Area, value: Any) -> None:
 
 
 def _as_cell(value: Any) -> Cell:
-    if type(value) is int:
+    if type(value) in (float, int):
         return float(value)
     # An error has its text as `value`.
     return str(getattr(value, "value", value)).replace(CELL_END, "")

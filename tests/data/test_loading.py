@@ -157,7 +157,7 @@ def test_no_header_keeps_a_first_row_that_is_mostly_gaps(read):
 def test_new_rows_are_matched_by_name(tmp_path):
     (path := tmp_path / "new.csv").write_text("note,RATE,größe\nhello,3,4.5\n")
     names = ["Größe", "rate"]
-    assert NewRows(path, names, TableOptions()).features(names).tolist() == [[4.5, 3]]
+    assert NewRows(path, names, TableOptions()).features(names, {}).tolist() == [[4.5, 3]]
     with pytest.raises(InputError, match="needs the columns '1'"):
         NewRows(path, ["rate", "1"], TableOptions())
 

@@ -92,6 +92,13 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
     assert load(path, sheet="old", **OPTIONS).X[1, 1] == 99
 
 
+def test_a_sheet_of_words_alone_is_no_table(tmp_path):
+    def add_notes(sheet):
+        sheet.parent.create_sheet("Read me", 0).append(["Collected in spring", "by the lab"])
+
+    assert len(load(write_xlsx(tmp_path / "t.xlsx", rows(), add_notes), **OPTIONS)) == 4
+
+
 def test_a_true_number_ignores_the_decimal_mark(tmp_path):
     path = write_xlsx(tmp_path / "t.xlsx", rows("3,5"))
     assert load(path, decimal=",", **OPTIONS).X[:, 1].tolist() == [1.234, 3.5, 2.5, 7]
