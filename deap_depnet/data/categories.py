@@ -34,7 +34,7 @@ class Lookup(NamedTuple):
     @classmethod
     def of(cls, encodings: Sequence[Encoding]) -> "Lookup":
         columns = np.flatnonzero([len(encoding) for encoding in encodings])
-        counts = np.array([len(encodings[column]) for column in columns], dtype=np.int64)
+        counts = np.array([len(encoding) for encoding in encodings if encoding], dtype=np.int64)
         values = [value for encoding in encodings for value in encoding.values()]
         return cls(columns, counts.cumsum() - counts, counts, np.array([*values, None], float))
 

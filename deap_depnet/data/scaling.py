@@ -105,7 +105,10 @@ class Scaler:
         places = np.arange(len(self.fill))[kept]
         return Scaler(
             self.method,
-            *(array[..., places] for array in (self.fill, self.offset, self.gain, self.fences)),
+            self.fill[places],
+            self.offset[places],
+            self.gain[places],
+            self.fences[:, places],
             encodings=self.encodings and tuple(self.encodings[k] for k in places),
             sources=self.sources and tuple(self.sources[k] for k in places),
         )

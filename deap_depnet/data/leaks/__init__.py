@@ -45,7 +45,8 @@ def find_leaks(
     if _key(label) not in trusted:
         counters = counter_reasons(data, numbering)
         copies = {k: why for k, why in copy_reasons(data).items() if k not in counters}
-        for kind, reasons in ("counter", counters), ("copy", copies):
+        by_kind: dict[LeakKind, dict[int, str]] = {"counter": counters, "copy": copies}
+        for kind, reasons in by_kind.items():
             named = {data.feature_names[k]: why for k, why in sorted(reasons.items())}
             leaks += _of_features(kind, {k: v for k, v in named.items() if _key(k) not in trusted})
     return leaks

@@ -108,7 +108,7 @@ def _marking_classes(table: _ByClass) -> dict[int, str]:
     alike = (table.medians == table.medians[0]).all(axis=0) & (
         2 * table.at_median > table.known
     ).all(axis=0)
-    tried = np.count_nonzero(usual.any(axis=0))
+    tried = int(usual.any(axis=0).sum())
     for column in np.flatnonzero(usual.any(axis=0) & ~alike).tolist():
         values = table.X[:, column]
         for value in np.unique(table.medians[usual[:, column], column]):
@@ -117,7 +117,7 @@ def _marking_classes(table: _ByClass) -> dict[int, str]:
                     f"copies the label: it is {value:g} for {marked} and hardly anyone else"
                 )
                 break
-    tried = np.count_nonzero((table.known < table.sizes[:, None]).any(axis=0))
+    tried = int((table.known < table.sizes[:, None]).any(axis=0).sum())
     empty = table.known <= (1 - _USUAL) * table.sizes[:, None]
     for column in np.flatnonzero(empty.any(axis=0)).tolist():
         gaps = np.isnan(table.X[:, column])
