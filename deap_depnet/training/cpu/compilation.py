@@ -60,7 +60,7 @@ class _CompileNotice(event.Listener):
 def call_kernel(*arguments: Any) -> None:
     with _first_call:
         kernel = _kernel()
-        if not kernel.signatures:
+        if not kernel.overloads:
             # Of many workers that start at once, one compiles and the others read its cache.
             folder = kernel.stats.cache_path
             with (
