@@ -6,16 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from deap_depnet.genome.genes import read_gray
 from deap_depnet.genome.layouts import Layout
-
-
-def read_gray(bits: np.ndarray) -> int:
-    """In a Gray code neighbouring numbers differ by one bit, so a flip is often a small step."""
-    return int("".join(map(str, np.cumsum(bits) % 2)) or "0", 2)
-
-
-def write_gray(number: int, length: int) -> np.ndarray:
-    return np.array([(number ^ number >> 1) >> k & 1 for k in reversed(range(length))], dtype=bool)
 
 
 class NetworkLayout(Layout):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deap_depnet.genome import bits_of, flip
-from deap_depnet.genome.network import read_gray, write_gray
+from deap_depnet.genome.genes import read_gray, write_gray
 from deap_depnet.operators.crossover import exchange
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from deap_depnet.errors import InputError, require_choice, require_count
-from deap_depnet.genome.network import NetworkLayout, write_gray
+from deap_depnet.genome.genes import write_gray
+from deap_depnet.genome.network import NetworkLayout
 from deap_depnet.networks import ACTIVATIONS, Architecture
 from deap_depnet.training import Training
 
@@ -55,6 +56,11 @@ class Space:
                 Training(**{field: value})
         for activation in self.activations:
             require_choice("activation", activation, ACTIVATIONS)
+
+    def widths(self, usual: Sequence[int]) -> tuple[int, ...]:
+        """Hidden layers that suit the default `hidden`, cut or widened to suit this one."""
+        growth = max(max(self.hidden, default=0) / max(Space.hidden), 1)
+        return tuple(map(min, (round(growth * width) for width in usual), self.hidden))
 
     def layout(self, dense: Architecture) -> NetworkLayout:
         if self.search == "features":

@@ -32,8 +32,7 @@ class Split:
         """Each training row's share of the loss."""
         weights = _or_ones(self.train_weights, len(self.train_y))
         if balance_classes:
-            strata = self.label.strata(self.train_y)
-            weights = _share(weights, np.bincount(strata, weights)[strata])
+            weights = balanced(weights, self.label.strata(self.train_y))
         return _share(weights, weights.sum()).astype(np.float32)
 
     def held_row_weights(self) -> np.ndarray:
@@ -66,6 +65,11 @@ def make_splits(
             )
         )
     return splits
+
+
+def balanced(weights: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """The rows' `weights`, scaled so that those of each stratum add up to 1."""
+    return _share(weights, np.bincount(strata, weights)[strata])
 
 
 def _or_ones(weights: np.ndarray | None, rows: int) -> np.ndarray:

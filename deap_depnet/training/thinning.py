@@ -62,6 +62,8 @@ class ThinningEngine:
             if job.thin_to is not None
         }
         thinned = {k: jobs[k] for k, size in sizes.items() if jobs[k].connections < size}
+        if not thinned:
+            return self.engine.train(jobs, parameters=parameters, curves=curves)
         if any(curves or job.training.stopping != "never" for job in thinned.values()):
             raise InputError("a network that is thinned has no early stopping and no curves")
         phases = list(jobs)

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from deap_depnet import Chromosome, Dataset, compact_toolbox, evolve, synthetic_study
 from deap_depnet import operators as ops
 from deap_depnet.evaluation import CompactSearch, Pipeline
-from deap_depnet.genome.network import NetworkLayout, read_gray, write_gray
+from deap_depnet.genome.genes import read_gray, write_gray
+from deap_depnet.genome.network import NetworkLayout
 from deap_depnet.search import Space
 from deap_depnet.search.picking import smallest_good, standard_errors
 from deap_depnet.training import Trainer

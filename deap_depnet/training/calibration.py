@@ -1,0 +1,62 @@
+"""The loss that guides the default search, and the temperature that calibrates a network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from deap_depnet.data import Label
+from deap_depnet.training.splits import Split, balanced
+
+# The lower limit keeps a network that made no mistake on a few rows from becoming certain.
+TEMPERATURES = (0.25, 16.0)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Scores outputs for some rows by the Brier score, or a measurement's squared error.
+
+    Cross-entropy is unbounded, so one confident mistake about one participant could decide a
+    search. `aims` has the right estimates, `shares` each row's part of the loss, and `blind` the
+    outputs of a model that sees no feature. `label` is not fitted, so that it unscales nothing.
+    """
+
+    label: Label
+    aims: np.ndarray
+    shares: np.ndarray
+    blind: np.ndarray
+
+    @classmethod
+    def of_held_rows(cls, label: Label, splits: Sequence[Split], balance_classes: bool) -> Self:
+        """The judge of the held-out rows, split after split."""
+        targets = np.concatenate([split.held_y for split in splits])
+        weights = np.concatenate([split.held_row_weights() for split in splits])
+        if balance_classes:
+            weights = balanced(weights, label.strata(targets))
+        aims = np.asfortranarray(label.aims(targets))
+        return cls(label, aims, weights / weights.sum(), label.blind_outputs(targets, weights))
+
+    def errors(self, outputs: np.ndarray) -> np.ndarray:
+        """A flat array whose squares add up to the loss."""
+        # Column by column: NumPy reduces a short last axis very slowly.
+        misses = self.label.estimates(np.asfortranarray(outputs)) - self.aims
+        return (misses * np.sqrt(self.shares)[:, None]).ravel(order="F")
+
+    def loss(self, outputs: np.ndarray) -> float:
+        return float(np.square(self.errors(outputs)).sum())
+
+    def tempered(self, outputs: np.ndarray, temperature: float) -> np.ndarray:
+        """A temperature above 1 moves the outputs toward the blind ones, and one below 1 away."""
+        return self.blind + (outputs - self.blind) / temperature
+
+    def best_temperature(self, outputs: np.ndarray) -> float:
+        from scipy.optimize import minimize_scalar
+
+        outputs = np.asfortranarray(outputs)
+        found = minimize_scalar(
+            lambda power: self.loss(self.tempered(outputs, np.exp(power))),
+            bounds=np.log(TEMPERATURES),
+            options={"xatol": 0.05},
+        )
+        return float(np.exp(found.x))
