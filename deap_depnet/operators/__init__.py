@@ -13,6 +13,7 @@ from deap_depnet.operators.adaptive import (
 )
 from deap_depnet.operators.crossover import cross_one_point, cross_uniform, mate_at_rate
 from deap_depnet.operators.mutation import mutate_bit_flip, mutate_uniform
+from deap_depnet.operators.panels import cross_panels, mutate_swap, select_best_distinct
 from deap_depnet.operators.repair import repair_size, with_repair
 from deap_depnet.operators.segments import (
     cross_blocks,
@@ -29,6 +30,7 @@ __all__ = [
     "adaptive_rate",
     "cross_blocks",
     "cross_one_point",
+    "cross_panels",
     "cross_uniform",
     "mate_adaptive",
     "mate_at_rate",
@@ -38,9 +40,11 @@ __all__ = [
     "mutate_segment",
     "mutate_some",
     "mutate_step",
+    "mutate_swap",
     "mutate_toggle",
     "mutate_uniform",
     "repair_size",
+    "select_best_distinct",
     "select_roulette",
     "select_sus",
     "select_tournament",
