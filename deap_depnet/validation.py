@@ -62,7 +62,8 @@ def updated(settings: Result, changes: Any, section: str = "") -> Result:
     if not isinstance(changes, dict):
         raise InputError(f"the setting {section.rstrip('.')} must be a [table]")
     values = dict(vars(settings))
-    require_known(changes, values, section)
+    # An inner seed follows the outer one.
+    require_known(changes, [name for name in values if name != "seed" or not section], section)
     for name, change in changes.items():
         if isinstance(values[name], Checked):
             values[name] = updated(values[name], change, f"{section}{name}.")

@@ -1,5 +1,6 @@
 """How the GA's own settings change the search score, at an equal number of individuals scored."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,15 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from deap_depnet import Dataset, feature_toolbox, structure_toolbox
+from deap_depnet import Dataset, evolve, feature_toolbox, structure_toolbox
 from deap_depnet.cli import experiment
 from deap_depnet.cli.console import progress
-from deap_depnet.evaluation.method import Context
-from deap_depnet.report.figures import BLUE, GREY, new_figure, save_figure
+from deap_depnet.report.figures import BLUE, GREY, new_figure
 from deap_depnet.report.tables import Table
+from deap_depnet.runtime.tasks import Step, run_tasks
 from deap_depnet.search import GUO_STRUCTURE, Variation
-from deap_depnet.search.checkpoints import State
-from deap_depnet.search.tasks import Journal
 
 PROBLEMS = {"connections": "inverse loss", "16 features": "LDA ratio"}
 
@@ -44,16 +43,16 @@ def search(
     budget: int,
     seed: int,
     data: Dataset,
-    journal: Journal,
-) -> State:
+    saved: None,
+) -> Iterator[Step]:
     if problem == "connections":
-        toolbox = structure_toolbox(data, variation=variation, seed=seed)
+        toolbox = structure_toolbox(data, variation=variation, scaling="zscore", seed=seed)
     else:
         toolbox = feature_toolbox(
-            data, min_features=16, max_features=16, variation=variation, seed=seed
+            data, min_features=16, max_features=16, variation=variation, scaling="zscore", seed=seed
         )
-    run = Context(journal=journal).evolve(toolbox, size, budget // size - 1, elite=0)
-    return {"score": run.best.fitness.values[0], "distinct": run.evaluations}
+    run = evolve(toolbox, size, budget // size - 1, elite=0)
+    yield Step(1, lambda: {"score": run.best.fitness.values[0], "distinct": run.evaluations})
 
 
 def main(
@@ -67,7 +66,8 @@ def main(
     study, budget = experiment.study_or_synthetic(data), 100 if quick else 1000
     seeds, compared = range(seed, seed + (2 if quick else 5)), variants(budget)
     settings = {"experiment": "ga_settings", "data": study.digest(), "seed": seed, "quick": quick}
-    with experiment.experiment_runner(out, settings, threads) as runner:
+    identity = settings | {"variants": compared}
+    with experiment.begin(out, identity, threads, synthetic=study.synthetic, quick=quick) as run:
         tasks = {
             f"{problem[0]}{k}-{own}": partial(search, problem, *variant, budget, own)
             for problem in PROBLEMS
@@ -75,7 +75,7 @@ def main(
             for own in seeds
         }
         with progress("Searching") as update:
-            done = replace(runner, progress=update).run(tasks, study).values()
+            done = run_tasks(tasks, study, run.store, update).values()
         shape = len(PROBLEMS), len(compared), len(seeds)
         scores, distinct = (np.reshape([r[k] for r in done], shape) for k in ("score", "distinct"))
         # Seeds also draw the initial weights, so each is compared with its own random search.
@@ -89,7 +89,7 @@ def main(
         panels[0].set_yticks(range(len(compared)), list(compared))
         panels[0].invert_yaxis()
         figure.suptitle("Search score, not accuracy: each seed and the mean")
-        save_figure(figure, out / "settings.png", study.synthetic)
+        run.save_figures({"settings": figure})
 
         def cell(p: int, k: int) -> str:
             error = gains[p, k].std(ddof=1) / len(seeds) ** 0.5
@@ -101,12 +101,12 @@ def main(
             ["settings", *PROBLEMS],
             [[name, cell(0, k), cell(1, k)] for k, name in enumerate(compared)],
         )
-        experiment.save_tables(out, {"settings": table}, study.synthetic)
+        run.save_tables({"settings": table})
         found: dict[str, Any] = {
             problem: dict(zip(compared, own, strict=True))
             for problem, own in zip(PROBLEMS, scores, strict=True)
         }
-        experiment.finish(out, settings | {"scores": found}, study.synthetic, len(runner.workers))
+        run.finish(settings | {"scores": found})
 
 
 if __name__ == "__main__":

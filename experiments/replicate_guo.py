@@ -1,10 +1,12 @@
 """Guo, "Neural Network Structure Optimization Based on Genetic Algorithm", under both protocols."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 
 from deap_depnet.cli import experiment
 from deap_depnet.evaluation import (
@@ -16,10 +18,9 @@ from deap_depnet.evaluation import (
     compare,
     participant_interval,
 )
-from deap_depnet.evaluation.stages import state_job
+from deap_depnet.networks import Architecture
 from deap_depnet.report import replication
 from deap_depnet.report.drawing import genotype_figure
-from deap_depnet.report.figures import save_figure
 from deap_depnet.report.replication import KEY, cell, claim
 from deap_depnet.report.tables import Table
 from deap_depnet.search import GUO_FEATURES
@@ -36,7 +37,7 @@ TABLE_3 = {
     "NN2_loss": [34.896, 32.813, 30.729, 35.417],
 }
 TABLE_2 = {"NN2 (lr 1e-3)": 25.000, "NN2": 33.333, "NN2_loss": 35.417}
-MODELS = [*TABLE_3, "dense 100-50", "random mask"]
+MODELS = [*TABLE_3, "dense", "random mask"]
 PAPER = {
     f"{model} {signal}": percent / 100
     for model, row in TABLE_3.items()
@@ -44,53 +45,58 @@ PAPER = {
 } | {"NN2 (lr 1e-3) ALL": TABLE_2["NN2 (lr 1e-3)"] / 100}
 
 
-def pipelines(quick: bool) -> dict[str, Pipeline]:
-    lda = FeatureSearch(variation=GUO_FEATURES, generations=1000, elite=0)
-    search = StructureSearch()
+def pipelines(
+    signals: list[str], hidden: tuple[int, ...], fitness: str, quick: bool
+) -> dict[str, Pipeline]:
+    size: Any = {"population": 10, "generations": 5} if quick else {"generations": 1000}
+    selection = partial(FeatureSearch, fitness=fitness, variation=GUO_FEATURES, elite=0, **size)
+    search = partial(StructureSearch, population=4, generations=1) if quick else StructureSearch
     training = Training(epochs=800, stopping="validation_loss")
     slow = replace(training, epochs=8000, learning_rate=1e-5)
     if quick:
-        lda = replace(lda, population=10, generations=5)
-        search = replace(search, population=4, generations=1)
         training, slow = replace(training, epochs=20), replace(slow, epochs=20)
 
     found: dict[str, Pipeline] = {}
-    for signal in SIGNALS:
+    for signal in signals:
         parts = list(SELECTED) if signal == "ALL" else [signal]
         pinned = tuple(
-            replace(lda, among=part, min_features=SELECTED[part], max_features=SELECTED[part])
+            selection(among=part, min_features=SELECTED[part], max_features=SELECTED[part])
             for part in parts
         )
-        dense = Pipeline(selection=pinned, training=training, keep_curves=signal == "ALL")
-        unbounded = tuple(replace(lda, among=part) for part in parts)
+        dense = Pipeline(
+            hidden=hidden,
+            selection=pinned,
+            training=training,
+            scaling="zscore",
+            keep_curves=signal == signals[-1],
+        )
+        unbounded = tuple(selection(among=part) for part in parts)
         models = {
             "NN1": replace(dense, hidden=(50,)),
             "NN2": replace(dense, hidden=(50, 10), training=slow),
-            "NN2_acc": replace(dense, structure=replace(search, fitness="accuracy")),
+            "NN2_acc": replace(dense, structure=search(fitness="accuracy")),
             "NN2 (lr 1e-3)": replace(dense, hidden=(50, 10)),
-            "dense 100-50": dense,
+            "dense": dense,
             "NN1 unbounded": replace(dense, hidden=(50,), selection=unbounded),
-            "NN2_loss": replace(dense, structure=search),
-            "random mask": replace(dense, structure=RandomMask(search)),
+            "NN2_loss": replace(dense, structure=search()),
+            "random mask": replace(dense, structure=RandomMask(search())),
         }
         found |= {f"{model} {signal}": pipeline for model, pipeline in models.items()}
     return found
 
 
-def tables(published: Results, nested: Results) -> dict[str, Table]:
+def tables(signals: list[str], published: Results, nested: Results) -> dict[str, Table]:
     def accuracy(name: str, paper: float | None) -> str:
         return cell(paper, published[name].accuracy, nested[name].estimate)
 
     def features(name: str) -> str:
-        counts = [
-            [len(f["design"]["features"]) for f in r[name].folds] for r in (published, nested)
-        ]
+        counts = [[len(own.features) for own in r[name].choices] for r in (published, nested)]
         return f"{counts[0][0]} / {np.mean(counts[1]):.1f}"
 
     def epochs(name: str) -> str:
         return f"{published[name].mean_of('epochs'):.0f} / {nested[name].mean_of('epochs'):.0f}"
 
-    sizes = SELECTED | {"ALL": sum(SELECTED.values())}
+    sizes, last = SELECTED | {"ALL": sum(SELECTED.values())}, signals[-1]
     return {
         "table1_selection": Table(
             "LDA feature selection with Table 1's settings (published protocol / nested)",
@@ -103,32 +109,35 @@ def tables(published: Results, nested: Results) -> dict[str, Table]:
                     features(f"NN1 unbounded {signal}"),
                     accuracy(f"NN1 unbounded {signal}", None),
                 ]
-                for signal in SIGNALS
+                for signal in signals
             ],
         ),
         "table2": Table(
-            f"Table 2, accuracy (%) on ALL: {KEY}",
+            f"Table 2, accuracy (%) on {last}: {KEY}",
             ["model", "accuracy"],
-            [[model, accuracy(f"{model} ALL", paper / 100)] for model, paper in TABLE_2.items()],
+            [
+                [model, accuracy(f"{model} {last}", paper / 100 if last == "ALL" else None)]
+                for model, paper in TABLE_2.items()
+            ],
         ),
         "table3": Table(
             f"Table 3, accuracy (%): {KEY}",
-            ["model", *SIGNALS],
-            [[m, *(accuracy(f"{m} {s}", PAPER.get(f"{m} {s}")) for s in SIGNALS)] for m in MODELS],
+            ["model", *signals],
+            [[m, *(accuracy(f"{m} {s}", PAPER.get(f"{m} {s}")) for s in signals)] for m in MODELS],
         ),
         "epochs": Table(
             "Mean epochs to converge (published protocol / nested); NN2 has lr 1e-5, the rest 1e-3",
-            ["model", *SIGNALS],
-            [[m, *(epochs(f"{m} {s}") for s in SIGNALS)] for m in [*MODELS, "NN2 (lr 1e-3)"]],
+            ["model", *signals],
+            [[m, *(epochs(f"{m} {s}") for s in signals)] for m in [*MODELS, "NN2 (lr 1e-3)"]],
         ),
     }
 
 
-def claims(published: Results, nested: Results) -> dict[str, Any]:
-    """Each is averaged over the four signals."""
+def claims(signals: list[str], published: Results, nested: Results) -> dict[str, Any]:
+    """Each is averaged over the signals."""
 
     def across(results: Results, *models: str) -> list[Evaluation]:
-        return [results[f"{model} {signal}"] for model in models for signal in SIGNALS]
+        return [results[f"{model} {signal}"] for model in models for signal in signals]
 
     def gain(model: str, *others: str) -> Any:
         return claim(compare(across(r, model), across(r, *others)) for r in (published, nested))
@@ -136,7 +145,7 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
     def sooner_than(other: str) -> Any:
         def saved(results: Results) -> Any:
             ours, theirs = (
-                np.mean([[fold["epochs"][0] for fold in e.folds] for e in across(results, m)], 0)
+                np.mean([[own.epochs[0] for own in e.choices] for e in across(results, m)], 0)
                 for m in ("NN2_loss", other)
             )
             return participant_interval(theirs - ours, np.arange(len(ours)))
@@ -147,11 +156,11 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
         "Evolved structure beats hand-made (NN2_loss against NN1 and NN2)": gain(
             "NN2_loss", "NN1", "NN2"
         ),
-        "It beats the dense 100-50 network": gain("NN2_loss", "dense 100-50"),
+        "It beats the dense network": gain("NN2_loss", "dense"),
         "It beats a random mask of the same density": gain("NN2_loss", "random mask"),
         "It converges sooner than NN2 at the paper's lr of 1e-5": sooner_than("NN2"),
         "It converges sooner than NN2 at the same lr": sooner_than("NN2 (lr 1e-3)"),
-        "It converges sooner than the dense 100-50 network": sooner_than("dense 100-50"),
+        "It converges sooner than the dense network": sooner_than("dense"),
         "Inverse loss beats accuracy as a fitness": gain("NN2_loss", "NN2_acc"),
     }
 
@@ -159,34 +168,38 @@ def claims(published: Results, nested: Results) -> dict[str, Any]:
 def main(
     data: experiment.Data = None,
     out: experiment.Out = Path("runs/guo"),
+    signals: experiment.Signals = ",".join(SIGNALS),
+    hidden: experiment.Hidden = "100,50",
+    fitness: Annotated[str, typer.Option(help="The fitness that selects features.")] = "lda",
     seed: experiment.Seed = 0,
     threads: experiment.Threads = None,
     quick: experiment.Quick = False,
 ) -> None:
     """Replicate every table and figure of Guo's paper, beside the figures for a new participant."""
-    study = experiment.study_or_synthetic(data)
+    study, names = experiment.study_or_synthetic(data), experiment.signal_names(signals)
+    widths = experiment.widths(hidden)
+    methods = pipelines(names, widths, fitness, quick)
     settings = {"experiment": "guo", "data": study.digest(), "seed": seed, "quick": quick}
-    with experiment.experiment_runner(out, settings, threads) as runner:
-        published, nested, seconds = experiment.both_protocols(
-            study, pipelines(quick), seed, runner
-        )
-        verdicts = claims(published, nested)
+    identity = settings | {"signals": names, "hidden": widths, "methods": methods}
+    with experiment.begin(out, identity, threads, synthetic=study.synthetic, quick=quick) as run:
+        published, nested = (run.evaluate(study, methods, p, seed) for p in ("published", "nested"))
+        verdicts = claims(names, published, nested)
         found = replication.accuracies(PAPER, published, nested)
-        best = state_job(published["NN2_loss ALL"].folds[0]["design"]["job"])
-        curves = {model: published[f"{model} ALL"] for model in TABLE_2}
-        figures = {
-            "figure1": genotype_figure(best.architecture, np.asarray(best.mask)),
-            "figure2": replication.loss_figure(curves),
-            "figure3": replication.accuracy_figure(
-                found, MODELS, SIGNALS, nested["NN1 ALL"].chance
-            ),
-        }
-        for name, figure in figures.items():
-            save_figure(figure, out / f"{name}.png", study.synthetic)
-        written = tables(published, nested) | {"claims": replication.claims_table(verdicts)}
-        experiment.save_tables(out, written, study.synthetic)
-        result = settings | {"accuracy": found, "claims": verdicts, "seconds": seconds}
-        experiment.finish(out, result, study.synthetic, len(runner.workers))
+        best = published[f"NN2_loss {names[-1]}"].choices[0].structure
+        assert best is not None
+        network = Architecture(len(best.features), widths, len(study.classes))
+        curves = {model: published[f"{model} {names[-1]}"] for model in TABLE_2}
+        chance = curves["NN2"].chance
+        run.save_figures(
+            {
+                "figure1": genotype_figure(network, best.bits),
+                "figure2": replication.loss_figure(curves),
+                "figure3": replication.accuracy_figure(found, MODELS, names, chance),
+            }
+        )
+        written = tables(names, published, nested)
+        run.save_tables(written | {"claims": replication.claims_table(verdicts)})
+        run.finish(settings | {"accuracy": found, "claims": verdicts})
 
 
 if __name__ == "__main__":

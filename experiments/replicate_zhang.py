@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 
 from deap_depnet.cli import experiment
 from deap_depnet.evaluation import (
@@ -16,7 +17,6 @@ from deap_depnet.evaluation import (
     participant_interval,
 )
 from deap_depnet.report import replication
-from deap_depnet.report.figures import save_figure
 from deap_depnet.report.replication import KEY, cell, claim
 from deap_depnet.report.tables import Table
 from deap_depnet.search import ZHANG_FEATURES
@@ -32,11 +32,15 @@ MODELS = ["baseline", "dropout 0.5", "early stopping", "pruned"]
 LITTLE = 0.02
 
 
-def pipelines(quick: bool) -> dict[str, Pipeline]:
+def pipelines(
+    signals: list[str], hidden: tuple[int, ...], fitness: str, quick: bool
+) -> dict[str, Pipeline]:
+    """The first signal gets Table 1's models, and the last the GA: GSR and ALL in the paper."""
     training = Training(epochs=100 if quick else 2000, learning_rate=0.01, weight_decay=0)
     stopping = replace(training, stopping="training_accuracy")
     search = FeatureSearch(
-        fitness="accuracy",
+        fitness=fitness,
+        hidden=hidden,
         population=4 if quick else 15,
         generations=1 if quick else 20,
         elite=0,
@@ -44,14 +48,14 @@ def pipelines(quick: bool) -> dict[str, Pipeline]:
         training=stopping,
     )
     found: dict[str, Pipeline] = {}
-    for signal in SIGNALS:
+    for signal in signals:
         base = Pipeline(
-            hidden=(50,),
+            hidden=hidden,
             scaling="minmax",
             features=signal,
             training=training,
             repeats=2 if quick else 10,
-            keep_curves=signal == "GSR",
+            keep_curves=signal == signals[0],
         )
         stopped = replace(base, training=stopping)
         models = {
@@ -60,11 +64,11 @@ def pipelines(quick: bool) -> dict[str, Pipeline]:
             "early stopping": stopped,
             "pruned": replace(stopped, pruning=Pruning(by="weights", remove_both=True)),
         }
-        if signal == "GSR":
+        if signal == signals[0]:
             for rate in (0.2, 0.8):
                 models[f"dropout {rate}"] = replace(base, training=replace(training, dropout=rate))
             models["pruned by activations"] = replace(stopped, pruning=Pruning())
-        if signal == "ALL":
+        if signal == signals[-1]:
             models["GA"] = replace(stopped, selection=(search,))
         found |= {f"{model} {signal}": pipeline for model, pipeline in models.items()}
     return found
@@ -77,7 +81,7 @@ def per_participant(names: list[str], published: Results, nested: Results) -> li
         [str(who), *(cell(paper.accuracy(n, who), *(s[who] for s in scores[n])) for n in names)]
         for who in scores[names[0]][0]
     ]
-    means = (cell(paper.AVERAGES[n], published[n].accuracy, nested[n].estimate) for n in names)
+    means = (cell(paper.AVERAGES.get(n), published[n].accuracy, nested[n].estimate) for n in names)
     return [*rows, ["average", *means]]
 
 
@@ -85,7 +89,7 @@ def per_fold(fact: str, name: str, stated: dict[str, float], *results: Results) 
     """A column to stand beside `per_participant`: the paper's figure, then ours."""
     participants = results[0][name].data.participants
     scale = 1000 if fact == "seconds" else 1
-    ours = [[scale * fold[fact].mean() for fold in r[name].folds] for r in results]
+    ours = [[scale * np.mean(getattr(own, fact)) for own in r[name].choices] for r in results]
     columns = [[*values, np.mean(values)] for values in ours]
     return [
         f"{stated.get(str(who), '–')} / {first:.1f} / {second:.1f}"
@@ -93,36 +97,38 @@ def per_fold(fact: str, name: str, stated: dict[str, float], *results: Results) 
     ]
 
 
-def tables(published: Results, nested: Results) -> dict[str, Table]:
-    both = published, nested
-    table1 = per_participant([f"{model} GSR" for model in MODELS], *both)
-    units = per_fold("units", "pruned GSR", paper.UNITS, *both)
-    times = [per_fold("seconds", name, paper.SECONDS[name], *both) for name in paper.SECONDS]
+def tables(signals: list[str], published: Results, nested: Results) -> dict[str, Table]:
+    both, first, last = (published, nested), signals[0], signals[-1]
+    timed = [f"{model} {last}" for model in ("early stopping", "pruned")]
+    table1 = per_participant([f"{model} {first}" for model in MODELS], *both)
+    units = per_fold("units", f"pruned {first}", paper.UNITS if first == "GSR" else {}, *both)
+    times = [per_fold("seconds", name, paper.SECONDS.get(name, {}), *both) for name in timed]
     levels = []
-    for name, stated in paper.LEVELS.items():
+    for name in [*(f"early stopping {signal}" for signal in signals), f"GA {last}"]:
         points, estimates = published[name].class_metrics(), nested[name].class_estimates()
         for k, level in enumerate(nested[name].data.classes):
             cells = [
-                cell(figure, points[metric][k], estimates[metric][k])
-                for metric, figure in zip(points, [*stated[k], None], strict=True)
+                cell(paper.level(name, k, metric), points[metric][k], estimates[metric][k])
+                for metric in points
             ]
             levels.append([name, level, *cells])
-    kept = [np.mean([fold["used"].sum() for fold in r["GA ALL"].folds]) for r in both]
+    kept = [np.mean([len(own.features) for own in r[f"GA {last}"].choices]) for r in both]
     return {
         "table1": Table(
-            f"Table 1, accuracy (%) on GSR: {KEY}",
+            f"Table 1, accuracy (%) on {first}: {KEY}",
             ["participant", *MODELS, "units left"],
             [[*row, left] for row, left in zip(table1, units, strict=True)],
         ),
         "table2": Table(
-            "Table 2, time to train on ALL: paper (s) / published protocol (ms) / nested (ms)",
+            f"Table 2, time to train on {last}: paper (s) / published protocol (ms) / nested (ms)",
             ["participant", "without pruning", "with pruning"],
             [[row[0], *cells] for row, *cells in zip(table1, *times, strict=True)],
         ),
         "table3": Table(
-            f"Table 3, accuracy (%): {KEY}. Features kept: 81 / {kept[0]:.0f} / {kept[1]:.1f}",
+            f"Table 3, accuracy (%) on {last}: {KEY}. Features kept: "
+            f"{81 if last == 'ALL' else '–'} / {kept[0]:.0f} / {kept[1]:.1f}",
             ["participant", "all features", "selected by GA"],
-            per_participant(["early stopping ALL", "GA ALL"], *both),
+            per_participant([f"early stopping {last}", f"GA {last}"], *both),
         ),
         "table4": Table(
             f"Table 4, metrics (%) for each level: {KEY}",
@@ -144,51 +150,59 @@ def tables(published: Results, nested: Results) -> dict[str, Table]:
     }
 
 
-def claims(published: Results, nested: Results) -> dict[str, Any]:
-    def gain(name: str, other: str, needed: float = 0) -> Any:
-        return claim((compare(r[name], r[other]) for r in (published, nested)), needed)
+def claims(signals: list[str], published: Results, nested: Results) -> dict[str, Any]:
+    first, last = signals[0], signals[-1]
+
+    def gain(signal: str, model: str, other: str, needed: float = 0) -> Any:
+        pairs = ((r[f"{model} {signal}"], r[f"{other} {signal}"]) for r in (published, nested))
+        return claim((compare(*pair) for pair in pairs), needed)
 
     def time_saved(results: Results) -> Any:
         whole, pruned = (
-            np.array([1000 * np.median(fold["seconds"]) for fold in results[name].folds])
-            for name in paper.SECONDS
+            np.array([1000 * np.median(own.seconds) for own in results[name].choices])
+            for name in (f"early stopping {last}", f"pruned {last}")
         )
         return participant_interval(whole - pruned, np.arange(len(whole)))
 
     return {
-        "Early stopping beats dropout": gain("early stopping GSR", "dropout 0.5 GSR"),
-        "Pruning costs under 2 points": gain("pruned GSR", "early stopping GSR", -LITTLE),
+        "Early stopping beats dropout": gain(first, "early stopping", "dropout 0.5"),
+        "Pruning costs under 2 points": gain(first, "pruned", "early stopping", -LITTLE),
         "Pruning saves time": claim(map(time_saved, (published, nested)), unit="ms"),
-        "GA selection lifts accuracy": gain("GA ALL", "early stopping ALL"),
+        "GA selection lifts accuracy": gain(last, "GA", "early stopping"),
     }
 
 
 def main(
     data: experiment.Data = None,
     out: experiment.Out = Path("runs/zhang"),
+    signals: experiment.Signals = ",".join(SIGNALS),
+    hidden: experiment.Hidden = "50",
+    fitness: Annotated[str, typer.Option(help="The fitness that selects features.")] = "accuracy",
     seed: experiment.Seed = 0,
     threads: experiment.Threads = None,
     quick: experiment.Quick = False,
 ) -> None:
     """Replicate the tables and figures of Zhang's paper, beside those for a new participant."""
-    study = experiment.study_or_synthetic(data)
+    study, names = experiment.study_or_synthetic(data), experiment.signal_names(signals)
+    widths = experiment.widths(hidden)
+    methods = pipelines(names, widths, fitness, quick)
     settings = {"experiment": "zhang", "data": study.digest(), "seed": seed, "quick": quick}
-    with experiment.experiment_runner(out, settings, threads) as runner:
-        published, nested, seconds = experiment.both_protocols(
-            study, pipelines(quick), seed, runner
-        )
-        verdicts = claims(published, nested)
+    identity = settings | {"signals": names, "hidden": widths, "methods": methods}
+    with experiment.begin(out, identity, threads, synthetic=study.synthetic, quick=quick) as run:
+        published, nested = (run.evaluate(study, methods, p, seed) for p in ("published", "nested"))
+        verdicts = claims(names, published, nested)
         found = replication.accuracies(paper.AVERAGES, published, nested)
-        figures = {
-            "figure2": replication.loss_figure({m: published[f"{m} GSR"] for m in MODELS[:3]}),
-            "figure3": replication.accuracy_figure(found, MODELS, SIGNALS, nested["GA ALL"].chance),
-        }
-        for name, figure in figures.items():
-            save_figure(figure, out / f"{name}.png", study.synthetic)
-        written = tables(published, nested) | {"claims": replication.claims_table(verdicts)}
-        experiment.save_tables(out, written, study.synthetic)
-        result = settings | {"accuracy": found, "claims": verdicts, "seconds": seconds}
-        experiment.finish(out, result, study.synthetic, len(runner.workers))
+        curves = {model: published[f"{model} {names[0]}"] for model in MODELS[:3]}
+        chance = curves["baseline"].chance
+        run.save_figures(
+            {
+                "figure2": replication.loss_figure(curves),
+                "figure3": replication.accuracy_figure(found, MODELS, names, chance),
+            }
+        )
+        written = tables(names, published, nested)
+        run.save_tables(written | {"claims": replication.claims_table(verdicts)})
+        run.finish(settings | {"accuracy": found, "claims": verdicts})
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """What each protocol reports when the labels mean nothing."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import numpy as np
 import typer
@@ -15,6 +14,7 @@ from deap_depnet.evaluation import (
     StructureSearch,
     evaluate_shuffled,
 )
+from deap_depnet.evaluation.protocols import Protocol
 from deap_depnet.report.tables import Table
 from deap_depnet.search import GUO_FEATURES, ZHANG_FEATURES
 from deap_depnet.training import Training
@@ -38,7 +38,7 @@ def reduced_pipelines(quick: bool) -> dict[str, Pipeline]:
     )
     structure = StructureSearch(population=population, generations=generations)
     return {
-        "Guo": Pipeline(selection=(lda,), structure=structure, inner_folds=4),
+        "Guo": Pipeline(selection=(lda,), structure=structure, scaling="zscore", inner_folds=4),
         "Zhang": Pipeline(
             hidden=(50,), scaling="minmax", selection=(wrapper,), training=stopping, inner_folds=4
         ),
@@ -57,9 +57,12 @@ def main(
     study, methods = experiment.study_or_synthetic(data), reduced_pipelines(quick)
     count = shuffles or (2 if quick else 20)
     settings = {"experiment": "shuffled", "data": study.digest(), "seed": seed, "quick": quick}
-    with experiment.experiment_runner(out, settings, threads) as runner:
+    identity = settings | {"methods": methods}
+    with experiment.begin(
+        out, identity, threads, synthetic=study.synthetic, quick=quick, extent=count
+    ) as run:
         found: dict[str, dict[str, list[float]]] = {name: {} for name in methods}
-        for protocol in ("published", "nested"):
+        for protocol in get_args(Protocol):
             with progress(f"{count} shuffles, {protocol} protocol") as update:
                 runs = evaluate_shuffled(
                     study,
@@ -67,10 +70,11 @@ def main(
                     count,
                     protocol,
                     seed=seed,
-                    runner=replace(runner, progress=update),
+                    checkpoint=run.store.part(protocol),
+                    progress=update,
                 )
             for name in methods:
-                found[name][protocol] = [run[name].accuracy for run in runs]
+                found[name][protocol] = [own[name].accuracy for own in runs]
 
         def summary(values: list[float]) -> str:
             return f"{100 * np.mean(values):.1f} ± {100 * np.std(values, ddof=1) / count**0.5:.1f}"
@@ -81,8 +85,8 @@ def main(
             ["procedure", "published protocol", "nested"],
             [[name, *map(summary, protocols.values())] for name, protocols in found.items()],
         )
-        experiment.save_tables(out, {"shuffled": table}, study.synthetic)
-        experiment.finish(out, settings | {"accuracy": found}, study.synthetic, len(runner.workers))
+        run.save_tables({"shuffled": table})
+        run.finish(settings | {"accuracy": found})
 
 
 if __name__ == "__main__":

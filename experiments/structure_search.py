@@ -11,16 +11,18 @@ import deap_depnet
 from deap_depnet import evolve, structure_toolbox
 from deap_depnet.cli import experiment
 from deap_depnet.cli.console import progress, say
-from deap_depnet.evaluation.stages import search_record
 from deap_depnet.files import stamp, write_atomically
 from deap_depnet.report.tables import Table
+from deap_depnet.runtime.spreading import workers_seen
+from deap_depnet.search.migration import restate
+from deap_depnet.search.toolboxes import NetworkScore
 
 
 def main(
     data: experiment.Data = None,
     out: experiment.Out = Path("runs/structure_search"),
     features: Annotated[str, typer.Option(help="GSR, ST, PD or ALL.")] = "ALL",
-    fitness: Annotated[str, typer.Option(help="inverse_loss or accuracy.")] = "inverse_loss",
+    fitness: Annotated[NetworkScore, typer.Option(help="What scores a network.")] = "inverse_loss",
     population: Annotated[int | None, typer.Option(min=2, help="500 by default.")] = None,
     generations: Annotated[int | None, typer.Option(min=0, help="20 by default.")] = None,
     engine: Annotated[str, typer.Option(help="auto, numba or torch.")] = "auto",
@@ -34,11 +36,18 @@ def main(
     rounds = (2 if quick else 20) if generations is None else generations
     study = experiment.study_or_synthetic(data).select(features)
     toolbox = structure_toolbox(
-        study, fitness=fitness, engine=engine, device=device, seed=seed, threads=threads
+        study, fitness=fitness, scaling="zscore", engine=engine, device=device, seed=seed
     )
 
-    settings = toolbox.settings | {"population": size, "generations": rounds}
-    with experiment.experiment_runner(out, settings, threads) as runner:
+    with experiment.begin(
+        out,
+        toolbox.settings | {"population": size},
+        threads,
+        synthetic=study.synthetic,
+        quick=quick,
+        extent=rounds,
+        from_version_1=restate,
+    ) as folder:
         with progress(f"Evolving {size} networks for {rounds} generations") as update:
             run = evolve(
                 toolbox,
@@ -46,12 +55,11 @@ def main(
                 rounds,
                 elite=0,
                 callbacks=[lambda run: update(run.generation + 1, rounds + 1)],
-                checkpoint=runner.folder,
+                checkpoint=folder.store.part("search"),
             )
-        workers = len(toolbox.evaluator.workers)
 
         # Loaded only now, so that SCOOP's workers start quickly.
-        from deap_depnet.report.figures import fitness_figure, save_figure
+        from deap_depnet.report.figures import fitness_figure
 
         masks = io.BytesIO()
         content = {"synthetic": study.synthetic, **toolbox.decode(run.best)}
@@ -59,12 +67,8 @@ def main(
         write_atomically(out / "masks.npz", masks.getvalue())
         deap_depnet.save_model(toolbox.model(run.best), out / "model")
         entries = [list(entry.values()) for entry in run.logbook]
-        Table("Logbook", run.logbook.header, entries).save(out / "logbook", study.synthetic)
-        save_figure(
-            fitness_figure(search_record(run)["logbook"], fitness),
-            out / "fitness.png",
-            study.synthetic,
-        )
+        Table("Logbook", run.logbook.header, entries).save(out / "logbook", folder.mark)
+        folder.save_figures({"fitness": fitness_figure(run.logbook, fitness)})
 
         best = run.best.fitness.values[0]
         note = (
@@ -86,9 +90,9 @@ def main(
             "population": size,
             "generations": rounds,
             "seed": seed,
-            "workers": workers,
+            "workers": max(len(workers_seen), 1),
         }
-        experiment.finish(out, result, study.synthetic, workers)
+        folder.finish(result)
 
 
 if __name__ == "__main__":

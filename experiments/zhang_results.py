@@ -35,9 +35,14 @@ _LEVELS = {
     "early stopping ALL": [(26, 28, 27), (21, 26, 23), (28, 36, 32), (33, 31, 32)],
     "GA ALL": [(25, 34, 29), (25, 29, 27), (39, 41, 39), (43, 33, 38)],
 }
-LEVELS = {name: [[n / 100 for n in level] for level in rows] for name, rows in _LEVELS.items()}
 
 
 def accuracy(name: str, participant: str) -> float | None:
-    column = _ACCURACIES[name]
+    column = _ACCURACIES.get(name, {})
     return column[participant] / 1000 if participant in column else None
+
+
+def level(name: str, number: int, metric: str) -> float | None:
+    stated = _LEVELS[name][number] if name in _LEVELS else ()
+    figures = dict(zip(("precision", "recall", "f1"), stated, strict=False))
+    return figures[metric] / 100 if metric in figures else None

@@ -12,7 +12,7 @@ from datetime import timedelta
 
 import scoop
 
-from deap_depnet.errors import InputError
+from deap_depnet.errors import InputError, printable
 
 _LOG_EVERY_SECONDS = 10
 
@@ -22,7 +22,7 @@ class AlreadyFinished(Exception):
 
 
 def say(text: str) -> None:
-    print(text, flush=True)
+    print(printable(text), flush=True)
 
 
 @contextmanager
@@ -84,7 +84,7 @@ def run_program(program: Callable[[], object]) -> None:
     try:
         program()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         status = 1
     except AlreadyFinished as notice:
         say(str(notice))

@@ -63,6 +63,9 @@ def run(
     table: dict[str, Any],
     settings: Annotated[Path | None, _text("A TOML file. Options override it.", "FILE")] = None,
     preset: Annotated[str | None, _text("compact (the default) or papers.", "NAME")] = None,
+    metric: Annotated[
+        str | None, _text("What the verdict tests: auc (the default), accuracy, ...", "NAME")
+    ] = None,
     search: Annotated[
         str | None, _text("features, structure or both (the default).", "WHAT")
     ] = None,
@@ -83,6 +86,7 @@ def run(
     space = {"search": search, "max_connections": max_connections, "max_features": max_features}
     changes = {
         "preset": preset,
+        "metric": metric,
         "seed": seed,
         "permutations": permutations,
         "device": device,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from deap_depnet.cli.settings_file import read_settings
 from deap_depnet.data import provenance
 from deap_depnet.data.loading import table_options
 from deap_depnet.data.new_rows import NewRows
@@ -17,6 +16,7 @@ from deap_depnet.errors import printable
 from deap_depnet.files import read_json
 from deap_depnet.networks.mlp import MaskedMLP
 from deap_depnet.networks.storage import load_model
+from deap_depnet.study.settings_file import read_settings
 
 
 @dataclass(frozen=True)

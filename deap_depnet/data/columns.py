@@ -56,10 +56,6 @@ class Gaps:
         return (*self._everywhere, *own)
 
 
-def drop_options(names: Sequence[str]) -> str:
-    return repeat_option("--drop", names)
-
-
 def number_values(
     sheet: Sheet, columns: Sequence[int], decimal: str | None, gaps: Gaps
 ) -> np.ndarray:

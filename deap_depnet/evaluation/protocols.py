@@ -1,147 +1,207 @@
-"""Score methods on held-out participants.
+"""Score scikit-learn estimators on held-out participants.
 
 nested: every choice is made anew in each fold, from its training participants alone.
 published: what the papers did. Searches see all participants, and training watches the held-out
 ones. It flatters the result, and is here only to replicate them.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple
 
-from deap_depnet.data import Dataset, group_folds
-from deap_depnet.errors import require_choice
-from deap_depnet.evaluation.method import Context, Method, NewRows
-from deap_depnet.evaluation.results import Evaluation
-from deap_depnet.search.checkpoints import State
-from deap_depnet.search.tasks import Journal, Runner
+import numpy as np
+from sklearn.base import clone
 
-PROTOCOLS = ("nested", "published")
+from deap_depnet.data import Dataset, Fold, resolve_folds
+from deap_depnet.errors import InputError
+from deap_depnet.estimators import Choices, Outcome, Scaled
+from deap_depnet.estimators.base import Predictor
+from deap_depnet.estimators.searches import Searches
+from deap_depnet.evaluation.results import Evaluation, FoldResult
+from deap_depnet.runtime.cores import using_threads
+from deap_depnet.runtime.identity import digest
+from deap_depnet.runtime.states import stored
+from deap_depnet.runtime.store import Checkpoint, Store, open_store
+from deap_depnet.runtime.tasks import Progress, Step, run_tasks
+from deap_depnet.validation import Count, Whole, checked
+
+Protocol = Literal["nested", "published"]
+
+
+@stored("fold so far")
+class FoldState(NamedTuple):
+    """The results of the methods that are done, and the searches that all of them share."""
+
+    results: dict[str, FoldResult]
+    searches: Searches
 
 
 @dataclass(frozen=True)
 class _Study:
-    """What every task needs. It reaches each worker once."""
+    """What every fold needs. It reaches each worker once."""
 
     data: Dataset
-    methods: Mapping[str, Method]
-    folds: int | None
-    context: Context
+    methods: Mapping[str, Any]
+    protocol: Protocol
+    seed: int
 
-    def labelled(self, shuffle: int | None) -> Dataset:
-        return (
-            self.data if shuffle is None else self.data.shuffle_labels([self.context.seed, shuffle])
-        )
-
-    def contexts(self, journal: Journal) -> list[tuple[str, Method, Context]]:
-        efforts = [method.effort for method in self.methods.values()]
-        spans = pairwise(done / sum(efforts) for done in accumulate(efforts, initial=0))
-        return [
-            (name, method, replace(self.context, journal=journal, span=span))
-            for (name, method), span in zip(self.methods.items(), spans, strict=True)
-        ]
+    def labelled(self, shuffle: int) -> Dataset:
+        """Shuffles count from 1, and 0 is the real labels."""
+        return self.data.shuffle_labels([self.seed, shuffle]) if shuffle else self.data
 
 
+@checked
 def evaluate(
     data: Dataset,
-    methods: Mapping[str, Method],
-    protocol: str = "nested",
+    methods: Mapping[str, Any],
+    protocol: Protocol = "nested",
     *,
-    folds: int | None = None,
-    seed: int = 0,
-    engine: str = "auto",
-    device: str = "cpu",
-    runner: Runner | None = None,
+    folds: Any = None,
+    seed: Whole = 0,
+    threads: Count | None = None,
+    checkpoint: Checkpoint = None,
+    progress: Progress | None = None,
 ) -> dict[str, Evaluation]:
-    """Every method on the same outer folds (see `group_folds`). Shared searches run once."""
-    runner = runner or Runner()
-    study = _Study(data, methods, folds, Context(seed, engine, device, runner.threads))
-    return _evaluate(study, protocol, runner, [None])[0]
+    """Fit a clone of every method in each of the same folds, and score it on the held-out rows.
+
+    Args:
+        data: The table.
+        methods: scikit-learn estimators by name. Each gets the participants if it takes `groups`.
+            Methods that include the same search share it.
+        protocol: "published" is only for replicating the papers.
+        folds: A number of group folds, a scikit-learn splitter, or pairs of training and held-out
+            row numbers. By default one participant is left out, up to 20; above that, 10 folds.
+        seed: Draws the folds, and is added to every `random_state`.
+        threads: Every core by default. Under SCOOP the folds go to its workers instead.
+        checkpoint: A folder. The same call resumes from it, and any other is refused.
+        progress: Is told how many folds are done, and of how many.
+    """
+    study = _Study(data, methods, protocol, seed)
+    return _evaluate(study, [0], folds, threads, checkpoint, progress)[0]
 
 
+@checked
 def evaluate_shuffled(
     data: Dataset,
-    methods: Mapping[str, Method],
-    shuffles: int,
-    protocol: str = "nested",
+    methods: Mapping[str, Any],
+    shuffles: Count,
+    protocol: Protocol = "nested",
     *,
-    folds: int | None = None,
-    seed: int = 0,
-    engine: str = "auto",
-    device: str = "cpu",
-    runner: Runner | None = None,
+    folds: Any = None,
+    seed: Whole = 0,
+    threads: Count | None = None,
+    checkpoint: Checkpoint = None,
+    progress: Progress | None = None,
 ) -> list[dict[str, Evaluation]]:
-    """`evaluate` on so many label shuffles (see `Dataset.shuffle_labels`), all spread at once."""
-    runner = runner or Runner()
-    study = _Study(data, methods, folds, Context(seed, engine, device, runner.threads))
-    return _evaluate(study, protocol, runner, range(1, shuffles + 1))
+    """`evaluate`, with the same arguments, on so many label `shuffles`. No choices are kept."""
+    study = _Study(data, methods, protocol, seed)
+    return _evaluate(study, range(1, shuffles + 1), folds, threads, checkpoint, progress)
 
 
-def design_on_all_rows(data: Dataset, method: Method, context: Context, runner: Runner) -> State:
-    """The choices for a final model, which has no held-out rows and so no accuracy of its own."""
-    study = _Study(data, {"final": method}, None, context)
-    return runner.run({"final": partial(_design_on_all_rows, None)}, study)["final"]["final"]
+def seeded(method: Any, seed: int) -> Predictor:
+    """A fresh copy of any estimator, with `seed` added to every `random_state` in it."""
+    if not all(hasattr(method, name) for name in ("fit", "predict", "get_params")):
+        raise InputError(f"a method must be a scikit-learn estimator that predicts, not {method!r}")
+    method = clone(method if isinstance(method, Predictor) else Scaled(method, None))
+    seeds = {
+        name: ((own or 0) + seed) % 2**32
+        for name, own in method.get_params().items()
+        if name.split("__")[-1] == "random_state" and isinstance(own, int | None)
+    }
+    return method.set_params(**seeds)
+
+
+def fold_name(shuffle: int, fold: int) -> str:
+    return f"shuffle{shuffle}-fold{fold}" if shuffle else f"fold{fold}"
 
 
 def _evaluate(
-    study: _Study, protocol: str, runner: Runner, shuffles: Sequence[int | None]
+    study: _Study,
+    shuffles: Sequence[int],
+    folds: Any,
+    threads: int | None,
+    checkpoint: Checkpoint,
+    progress: Progress | None,
 ) -> list[dict[str, Evaluation]]:
-    require_choice("protocol", protocol, PROTOCOLS)
-    prefixes = {k: protocol + ("" if k is None else f"-shuffle{k}") for k in shuffles}
-    designs: dict[str, State] = {}
-    if protocol == "published":
-        searches = {prefixes[k]: partial(_design_on_all_rows, k) for k in shuffles}
-        designs = runner.run(searches, study)
-    names = {
-        k: [
-            f"{prefixes[k]}-fold{fold}"
-            for fold in range(len(group_folds(study.labelled(k), study.folds, study.context.seed)))
-        ]
-        for k in shuffles
-    }
-    tasks = {
-        name: partial(_run_fold, k, fold, designs.get(prefixes[k]))
-        for k in shuffles
-        for fold, name in enumerate(names[k])
-    }
-    results = runner.run(tasks, study)
+    for method in study.methods.values():
+        seeded(method, study.seed)
+    if isinstance(folds, Iterator):
+        folds = list(folds)
+    plans = {k: _outer_folds(study.labelled(k), folds, study.seed) for k in shuffles}
+    identity = vars(study) | {"folds": digest(plans[shuffles[0]])}
+    with open_store(checkpoint, identity) as store, using_threads(threads):
+        states = _run_folds(study, plans, store, progress)
     return [
         {
-            method: Evaluation(
+            name: Evaluation(
                 study.labelled(k),
-                [results[name]["test"] for name in names[k]],
-                [results[name]["methods"][method] for name in names[k]],
+                [states[fold_name(k, number)].results[name] for number in range(len(plan))],
             )
-            for method in study.methods
+            for name in study.methods
         }
-        for k in shuffles
+        for k, plan in plans.items()
     ]
 
 
-def _design_on_all_rows(shuffle: int | None, study: _Study, journal: Journal) -> State:
-    data = study.labelled(shuffle)
-    return {name: method.design(data, context) for name, method, context in study.contexts(journal)}
+def _outer_folds(data: Dataset, folds: Any, seed: int) -> list[Fold]:
+    plan = resolve_folds(data, folds, seed, whole_participants=True)
+    if np.bincount(np.concatenate([fold.test for fold in plan])).max() > 1:
+        raise InputError("the folds hold out some rows more than once, so they cannot be pooled")
+    return plan
 
 
-def _run_fold(
-    shuffle: int | None, fold: int, designs: State | None, study: _Study, journal: Journal
-) -> State:
-    """`designs` come from all rows under the published protocol, and are None under the nested."""
-    data = study.labelled(shuffle)
-    train_rows, test = journal.step(
-        "rows", lambda: group_folds(data, study.folds, study.context.seed)[fold]
-    )
-    train = data.take(train_rows)
-    new = NewRows(data.X[test], data.groups[test], None if designs is None else data.codes[test])
-    results = {}
-    for name, method, context in study.contexts(journal):
-        step = f"predict {name}"
-        if step not in journal.entries:
-            design = method.design(train, context) if designs is None else designs[name]
-            journal.step(step, partial(method.predict, design, train, new, context))
-        journal.advance(context.span[1])
-        result = journal.entries[step]
+def _run_folds(
+    study: _Study, plans: dict[int, list[Fold]], store: Store | None, progress: Progress | None
+) -> dict[str, FoldState]:
+    shared: dict[int, dict[str, Outcome]] = {k: {} for k in plans}
+
+    def run(most_folds: int | None) -> dict[str, FoldState]:
+        tasks = {
+            fold_name(k, number): partial(_fold_steps, k, fold, shared[k], number == 0)
+            for k, plan in plans.items()
+            for number, fold in enumerate(plan[:most_folds])
+            if fold_name(k, number) not in states
+        }
+        return states | run_tasks(tasks, study, store, progress) if tasks else states
+
+    states: dict[str, FoldState] = {}
+    if study.protocol == "published":
+        # Its searches are the same in every fold, so the first fold does them for all.
+        states = run(1)
+        shared = {k: states[fold_name(k, 0)].searches.finished for k in plans}
+    return run(None)
+
+
+def _fold_steps(
+    shuffle: int,
+    fold: Fold,
+    shared: dict[str, Outcome],
+    is_first: bool,
+    study: _Study,
+    state: FoldState | None,
+) -> Iterator[Step]:
+    data, published = study.labelled(shuffle), study.protocol == "published"
+    results = dict(state.results) if state else {}
+    searches = state.searches.saved() if state else Searches(dict(shared))
+    methods = {name: seeded(method, study.seed) for name, method in study.methods.items()}
+    total = sum(method.effort for method in methods.values())
+
+    def step(effort_spent: float) -> Step:
+        done = (sum(methods[name].effort for name in results) + effort_spent) / (total + 1)
+        return Step(done, lambda: FoldState(dict(results), searches.saved()))
+
+    for name in [name for name in methods if name not in results]:
+        method = methods[name]
+        if published:
+            steps = method.published_steps(data, fold, searches)
+        else:
+            steps = method.fit_steps(data.take(fold.train), searches)
+        for share in steps:
+            yield step(share * method.effort)
         # A permutation test has thousands of folds, and needs nothing but their predictions.
-        results[name] = result if shuffle is None else {"probabilities": result["probabilities"]}
-    return {"test": test, "methods": results}
+        choices = Choices(features=[]) if shuffle else method.choices_
+        estimates = method.estimates(data.X[fold.test], data.groups[fold.test])
+        results[name] = FoldResult(fold.test, estimates, choices)
+        yield step(0)
+    yield Step(1, lambda: FoldState(results, searches if published and is_first else Searches()))

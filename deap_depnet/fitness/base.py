@@ -22,12 +22,20 @@ class FitnessFunction(ABC):
     weights: tuple[float, ...] = (1.0,)
     spreads = True
 
+    @property
+    def no_score(self) -> float:
+        """The first objective of a candidate that could not be scored."""
+        return -WORST * float(np.sign(self.weights[0]))
+
     @abstractmethod
     def score(self, bits: np.ndarray) -> np.ndarray:
-        """Individuals × bits to individuals × objectives. No row depends on the others."""
+        """Individuals × bits to individuals × objectives. No row depends on the others.
+
+        Any further columns are details, which `Evaluator.details` gives back.
+        """
 
     def __call__(self, individual: Any) -> tuple[float, ...]:
-        return tuple(self.score(bits_of(individual)[None])[0].tolist())
+        return tuple(self.score(bits_of(individual)[None])[0, : len(self.weights)].tolist())
 
 
 class CallableFitness(FitnessFunction):

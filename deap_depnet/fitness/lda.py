@@ -2,28 +2,34 @@
 
 import numpy as np
 
-from deap_depnet.data import Dataset, Scaler
-from deap_depnet.errors import require_between
+from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaler, Scaling
 from deap_depnet.fitness.base import FitnessFunction
+from deap_depnet.validation import Share, checked
 
 
-def _deviations(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _deviations(
+    X: np.ndarray, codes: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row from its class's mean, and that mean from the overall mean."""
-    X = X.astype(np.float64)
-    present, index = np.unique(codes, return_inverse=True)
-    class_means = np.stack([X[codes == code].mean(axis=0) for code in present])[index]
-    return X - class_means, class_means - X.mean(axis=0)
+    X, class_means = X.astype(np.float64), np.zeros(X.shape)
+    for code in np.unique(codes if weights is None else codes[weights > 0]):
+        rows = codes == code
+        class_means[rows] = np.average(X[rows], 0, None if weights is None else weights[rows])
+    roots = 1 if weights is None else np.sqrt(weights)[:, None]
+    return roots * (X - class_means), roots * (class_means - np.average(X, 0, weights))
 
 
-def scatter_matrices(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def scatter_matrices(
+    X: np.ndarray, codes: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The within-class and between-class scatter, S_W and S_B (Guo's equations 2 and 3)."""
-    within, between = _deviations(X, codes)
+    within, between = _deviations(X, codes, weights)
     # Not a BLAS product, whose rounding changes with the number of threads.
     return np.einsum("ri,rj->ij", within, within), np.einsum("ri,rj->ij", between, between)
 
 
-def _scaled(data: Dataset, scaling: str) -> np.ndarray:
-    return Scaler.fit(data.X, data.groups, scaling).transform(data.X, data.groups)
+def _scaled(data: Dataset, scaling: Scaling) -> np.ndarray:
+    return Scaler.of(data, scaling).transform(data.X, data.groups)
 
 
 class LdaFitness(FitnessFunction):
@@ -35,11 +41,14 @@ class LdaFitness(FitnessFunction):
 
     spreads = False
 
-    def __init__(self, data: Dataset, scaling: str = "zscore") -> None:
+    def __init__(self, data: Dataset, scaling: Scaling = DEFAULT_SCALING) -> None:
         # Both traces are sums over features.
-        self.within, self.between = (
-            np.square(part).sum(axis=0) for part in _deviations(_scaled(data, scaling), data.codes)
-        )
+        parts = _deviations(_scaled(data, scaling), data.strata, data.weights)
+        self.within, self.between = (np.square(part).sum(axis=0) for part in parts)
+        # A constant would add nothing to either sum, and so fill a place for free. It counts as
+        # pure noise instead.
+        total = self.within + self.between
+        self.within[total == 0] = total.max()
 
     def of_each_feature(self) -> np.ndarray:
         return self.between / np.maximum(self.within, 1e-12)
@@ -58,9 +67,11 @@ class MultivariateLdaFitness(FitnessFunction):
 
     spreads = False
 
-    def __init__(self, data: Dataset, scaling: str = "zscore", shrinkage: float = 0.1) -> None:
-        require_between("shrinkage", shrinkage, 0, 1)
-        within, self.between = scatter_matrices(_scaled(data, scaling), data.codes)
+    @checked
+    def __init__(
+        self, data: Dataset, scaling: Scaling = DEFAULT_SCALING, shrinkage: Share = 0.1
+    ) -> None:
+        within, self.between = scatter_matrices(_scaled(data, scaling), data.strata, data.weights)
         self.within = (1 - shrinkage) * within + np.diag(shrinkage * within.diagonal() + 1e-9)
 
     def score(self, bits: np.ndarray) -> np.ndarray:

@@ -1,22 +1,22 @@
 """Score a chromosome by training the network that it describes on every fold."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from deap_depnet.errors import require_choice
 from deap_depnet.fitness.base import FitnessFunction
-from deap_depnet.networks import Architecture
 from deap_depnet.training import Job, Trainer, Training, fold_accuracies, fold_losses
 
 METRICS = ("accuracy", "inverse_loss")
 
 
-def connection_job(architecture: Architecture, training: Training, bits: np.ndarray) -> Job:
+def connection_job(architecture: Any, training: Training, bits: np.ndarray) -> Job:
     return Job(architecture, training, bits)
 
 
-def feature_job(architecture: Architecture, training: Training, bits: np.ndarray) -> Job:
+def feature_job(architecture: Any, training: Training, bits: np.ndarray) -> Job:
     return Job(architecture, training, features=bits)
 
 
@@ -35,6 +35,10 @@ class NetworkFitness(FitnessFunction):
         self.metric = metric
         # A GPU takes the whole population in one batch.
         self.spreads = trainer.device == "cpu"
+
+    @property
+    def no_score(self) -> float:
+        return 0.0
 
     def score(self, bits: np.ndarray) -> np.ndarray:
         engine = self.trainer.across_folds

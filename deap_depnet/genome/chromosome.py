@@ -33,7 +33,8 @@ class Chromosome:
         self.bits = np.array(_checked(list(bits) if isinstance(bits, Iterator) else bits))
         if self.bits.ndim != 1:
             raise InputError(f"a chromosome is one row of bits, not of shape {self.bits.shape}")
-        self.fitness = Fitness(weights)
+        # A class from DEAP's `creator` has set its own fitness by now.
+        self.fitness: Any = vars(self).get("fitness", Fitness(weights))
 
     @classmethod
     def ones(cls, length: int, weights: Sequence[float] = (1.0,)) -> "Chromosome":

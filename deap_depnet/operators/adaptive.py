@@ -12,8 +12,10 @@ import numpy as np
 
 from deap_depnet.operators.crossover import mate_at_rate
 from deap_depnet.operators.selection import first_objective
+from deap_depnet.runtime.states import stored
 
 
+@stored("standing")
 class Standing(NamedTuple):
     """An individual's weighted fitness, beside the best and the mean of its population."""
 

@@ -26,9 +26,9 @@ def new_figure(
     return figure, axes
 
 
-def save_figure(figure: Figure, path: Path, synthetic: bool = False) -> None:
-    if synthetic:
-        figure.suptitle(f"{figure.get_suptitle()} (synthetic data)".strip())
+def save_figure(figure: Figure, path: Path, mark: str = "") -> None:
+    if mark:
+        figure.suptitle(f"{figure.get_suptitle()} ({mark})".strip())
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
     write_atomically(path, image.getvalue())
@@ -43,9 +43,9 @@ def figure_uri(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
-def fitness_figure(logbook: dict[str, np.ndarray], score: str) -> Figure:
+def fitness_figure(logbook: Any, score: str) -> Figure:
     figure, axes = new_figure()
-    generation, best, mean, worst = (logbook[name] for name in ("gen", "max", "avg", "min"))
+    generation, best, mean, worst = logbook.select("gen", "max", "avg", "min")
     axes.fill_between(generation, worst, best, color=BLUE, alpha=0.12, lw=0, label="range")
     axes.plot(generation, best, color=BLUE, marker=".", label="best")
     axes.plot(generation, mean, color=ORANGE, marker=".", label="mean")
@@ -71,30 +71,19 @@ def folds_figure(logbooks: list[dict[str, np.ndarray]], column: str, score: str)
     return figure
 
 
-def front_figure(front: np.ndarray, picked: np.ndarray) -> Figure:
-    """Rows are (loss, connections, features)."""
-    figure, panels = new_figure(8, 3.4, 1, 2, sharey=True)
-    for panel, column, name in zip(panels, (1, 2), ("connections", "features"), strict=True):
-        others = panel.scatter(front[:, column], front[:, 0], color=GREY, s=22)
-        chosen = panel.scatter(picked[column], picked[0], color=RED, marker="*", s=170)
-        panel.set(xlabel=name, xlim=(0, 1.06 * max(*front[:, column], picked[column], 1)))
-    panels[0].set_ylabel("inner Brier loss")
-    labels = ["unbeaten on all three objectives", "picked"]
-    figure.legend([others, chosen], labels, loc="outside upper center", ncols=2, frameon=False)
-    return figure
-
-
-def accuracies_figure(estimates: dict[str, tuple[float, float, float]], chance: float) -> Figure:
+def estimates_figure(
+    estimates: dict[str, tuple[float, float, float]], chance: float, metric: str
+) -> Figure:
+    """Each method's value and interval. The first is ours."""
     figure, axes = new_figure(7, 0.9 + 0.42 * len(estimates))
-    for place, estimate in enumerate(estimates.values()):
-        value, low, high = 100 * np.array(estimate)
+    for place, (value, low, high) in enumerate(estimates.values()):
         colour = GREY if place else BLUE
         axes.plot([low, high], [place, place], color=colour, lw=2.5)
         axes.plot(value, place, "o", color=colour, ms=8)
-    axes.axvline(100 * chance, color="black", ls=":", lw=1.2)
-    axes.text(100 * chance, -0.75, "chance", ha="center", va="bottom")
+    axes.axvline(chance, color="black", ls=":", lw=1.2)
+    axes.text(chance, -0.75, "chance", ha="center", va="bottom")
     axes.set_yticks(range(len(estimates)), list(estimates))
-    axes.set(xlabel="held-out accuracy (%), with 95% interval", ylim=(len(estimates) - 0.5, -0.7))
+    axes.set(xlabel=f"held-out {metric}, with 95% interval", ylim=(len(estimates) - 0.5, -0.7))
     return figure
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deap_depnet.evaluation.analysis import Analysis
-from deap_depnet.evaluation.settings import EVOLVED
+from deap_depnet.evaluation.metrics import METRICS
 from deap_depnet.report import wording
 from deap_depnet.report.drawing import MOST_LINES, MOST_NAMES, network_figure
-from deap_depnet.report.figures import accuracies_figure, figure_uri, folds_figure, front_figure
+from deap_depnet.report.figures import estimates_figure, figure_uri, folds_figure
+from deap_depnet.study.analysis import Analysis
+from deap_depnet.study.settings import EVOLVED
 
 
 def render_report(analysis: Analysis) -> str:
@@ -18,26 +19,25 @@ def render_report(analysis: Analysis) -> str:
     environment.filters["points"] = wording.points
     data, evolved = analysis.data, analysis.evolved
     methods = {EVOLVED: evolved, **analysis.baselines}
-    used, importance = analysis.fold_means("used"), analysis.fold_means("importance")
+    used, importance = evolved.feature_frequency(), evolved.feature_importance()
     missing = dict(zip(data.feature_names, np.isnan(data.X).sum(axis=0).tolist(), strict=True))
     sizes = np.unique(data.groups, return_counts=True)[1].tolist()
 
-    designs = [*(fold["design"] for fold in evolved.folds), analysis.design]
-    searches = [design["structure"] or design["selections"][0] for design in designs]
-    final = searches[-1]
-    has_front = "front" in final
+    verdict = analysis.verdict
+    searches = [own.structure or own.selections[0] for own in [*evolved.choices, analysis.choices]]
+    minimised = analysis.settings.preset == "compact"
     figures = {
-        "accuracies": accuracies_figure(
-            {k: v.estimate for k, v in methods.items()}, evolved.chance
+        "estimates": estimates_figure(
+            {name: found.metric(verdict.metric) for name, found in methods.items()},
+            verdict.chance,
+            METRICS[verdict.metric].title,
         ),
         "network": network_figure(analysis.model),
         "generations": folds_figure(
-            [search["logbook"] for search in searches],
-            *(("min", "lowest inner Brier loss") if has_front else ("max", "best fitness")),
+            [search.logbook for search in searches],
+            *(("min", "lowest inner Brier loss") if minimised else ("max", "best fitness")),
         ),
     }
-    if has_front:
-        figures["front"] = front_figure(final["front"], np.array(final["picked"]))
     return environment.get_template("report.html").render(
         analysis=analysis,
         data=data,
@@ -56,8 +56,7 @@ def render_report(analysis: Analysis) -> str:
         importance=importance,
         missing=missing,
         in_model=set(analysis.model.feature_names),
-        kept_reference=[search.get("is_reference") for search in searches],
-        training=analysis.design["job"]["training"],
+        metrics={name: METRICS[name] for name in evolved.metrics()},
         most_names=MOST_NAMES,
         most_lines=MOST_LINES,
     )

@@ -69,7 +69,8 @@ def accuracy_figure(
     found: Mapping[str, Any], models: Sequence[str], signals: Sequence[str], chance: float
 ) -> Figure:
     """One panel a signal, from `accuracies` whose names are "model signal"."""
-    figure, panels = new_figure(12, 4.4, 1, len(signals), sharey=True)
+    figure, panels = new_figure(4 + 2 * len(signals), 4.4, 1, len(signals), sharey=True)
+    panels = np.ravel(panels)
     places = np.arange(len(models))
     for panel, signal in zip(panels, signals, strict=True):
         rows = [found[f"{model} {signal}"] for model in models]
@@ -94,9 +95,9 @@ def loss_figure(evaluations: Mapping[str, Evaluation]) -> Figure:
     """One panel a model, one line a fold. A dot marks the epoch whose weights were kept."""
     figure, panels = new_figure(4.2 * len(evaluations), 4, 1, len(evaluations))
     for panel, (name, evaluation) in zip(panels, evaluations.items(), strict=True):
-        for fold in evaluation.folds:
-            training, _, held_out, _ = fold["curves"].T
-            epochs, kept = np.arange(len(training)) + 1, fold["epochs"][0]
+        for choices in evaluation.choices:
+            training, _, held_out, _ = np.asarray(choices.curves).T
+            epochs, kept = np.arange(len(training)) + 1, choices.epochs[0]
             (first,) = panel.plot(epochs, training, color=BLUE, lw=0.9, alpha=0.7)
             (second,) = panel.plot(epochs, held_out, color=ORANGE, lw=0.9, alpha=0.8)
             panel.plot(kept, held_out[kept - 1], ".", color="black", ms=4)

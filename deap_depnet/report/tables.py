@@ -34,15 +34,12 @@ class Table:
         cells = ([re.sub(r"([|<`*\\]|\](?=\())", r"\\\1", str(c)) for c in line] for line in lines)
         return f"**{self.title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
-    def save(self, stem: Path, synthetic: bool = False) -> None:
-        """Write `stem`.md and `stem`.csv."""
+    def save(self, stem: Path, mark: str = "") -> None:
+        """Write `stem`.md and `stem`.csv. A `mark`, such as "quick run", goes on every row."""
         table = self
-        if synthetic:
-            table = Table(
-                f"{self.title} (synthetic data)",
-                [*self.header, "data"],
-                [[*row, "synthetic"] for row in self.rows],
-            )
+        if mark:
+            rows = [[*row, mark] for row in self.rows]
+            table = Table(f"{self.title} ({mark})", [*self.header, "note"], rows)
         write_atomically(stem.with_suffix(".md"), table.markdown())
         write_atomically(stem.with_suffix(".csv"), csv_text([table.header, *table.rows]))
 

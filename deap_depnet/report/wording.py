@@ -5,10 +5,11 @@ import numpy as np
 from deap_depnet import __version__
 from deap_depnet.errors import listing
 from deap_depnet.evaluation import Estimate
-from deap_depnet.evaluation.analysis import Analysis
-from deap_depnet.evaluation.settings import DENSE
+from deap_depnet.study.analysis import Analysis
+from deap_depnet.study.settings import DENSE
 
 _SCALINGS = {
+    "robust": "z-scored, with values beyond fences fitted on the training rows counted as missing",
     "zscore": "z-scored",
     "participant": "z-scored within each participant",
     "minmax": "taken as absolute values and scaled to at most 1",
@@ -24,14 +25,12 @@ def points(gain: Estimate) -> str:
 def headline(analysis: Analysis) -> str:
     """Bad news comes first."""
     gain = analysis.gains[DENSE]
-    if not analysis.above_chance:
-        if analysis.evolved.estimate.high < analysis.evolved.chance:
-            return "The result is worse than always guessing the largest class."
-        return "The result cannot be told from chance."
+    if not analysis.verdict.above_chance:
+        return analysis.verdict.headline
     if gain.high < 0:
-        return "The search did not help: the dense network is more accurate."
+        return "The model beats chance, but the dense network is more accurate."
     if gain.low <= 0:
-        return "The search did not help accuracy measurably, but the model beats chance."
+        return "The model beats chance, and is about as accurate as the dense network."
     return "The model beats chance, and the search helped."
 
 
@@ -39,9 +38,9 @@ def verdict(analysis: Analysis) -> list[str]:
     value, low, high = analysis.evolved.estimate
     model, gain = analysis.model, analysis.gains[DENSE]
     sentences = [
-        f"Accuracy on participants that nothing was fitted to: {value:.1%} (95% interval "
-        f"{low:.1%} to {high:.1%}). Chance, which is always guessing the largest class, "
-        f"is {analysis.evolved.chance:.1%}.",
+        *analysis.verdict.sentences(),
+        f"Accuracy is {value:.1%} (95% interval {low:.1%} to {high:.1%}); always naming the "
+        f"largest class gives {analysis.evolved.chance:.1%}.",
         f"Against the dense network the difference is {points(gain)}"
         + (": no measurable gain from the search." if gain.low <= 0 else "."),
         f"The final model keeps {len(model.feature_names):,} of {analysis.data.X.shape[1]:,} "
@@ -50,16 +49,14 @@ def verdict(analysis: Analysis) -> list[str]:
     for name, gain in analysis.gains.items():
         if name != DENSE and gain.high < 0:
             sentences.append(f"{name.capitalize()} did better: the difference is {points(gain)}.")
-    if analysis.shuffled:
-        sentences.append(
-            f"On {len(analysis.shuffled)} label shuffles the same procedure averaged "
-            f"{np.mean(analysis.shuffled):.1%}; p = {analysis.p_value:.3g}."
-        )
+    if analysis.carriers:
+        sentences.append(analysis.carriers.sentence())
     return sentences
 
 
 def cautions(analysis: Analysis) -> list[str]:
-    data, found = analysis.data, []
+    data = analysis.data
+    found = [analysis.wild_cells.sentence()] if analysis.wild_cells else []
     if len(data.participants) == len(data):
         found.append(
             "Every row was treated as a different participant. If one person gave several rows, "
@@ -88,7 +85,7 @@ def methods(analysis: Analysis) -> str:
         f"We classified {len(data):,} {'synthetic ' * data.synthetic}observations from "
         f"{participants:,} participants into {len(data.classes)} classes, from "
         f"{data.X.shape[1]:,} features, with deap_depnet {__version__} (seed {settings.seed}).",
-        f"Accuracy was estimated by nested {scheme} cross-validation: every fitted quantity and "
+        f"Performance was estimated by nested {scheme} cross-validation: every fitted quantity and "
         "every choice came from the training participants of each outer fold, among whom "
         f"{min(settings.inner_folds, participants - 1)} inner folds kept participants whole.",
         f"Features were {_SCALINGS[settings.scaling]}"
@@ -97,9 +94,14 @@ def methods(analysis: Analysis) -> str:
         f"On the same folds we compared a dense {widths} network ({settings.dense.epochs} epochs "
         f"of Adam at a learning rate of {settings.dense.learning_rate:g}), logistic regression "
         "and 100 extra trees.",
-        "Intervals are expanded percentile bootstraps over participants (10,000 resamples), "
-        "paired for differences.",
+        analysis.verdict.methods(),
     ]
+    if settings.compact.balance_classes:
+        sentences.append("Every method gave each class the same total weight in training.")
+    if (most := settings.compact.space.max_features) is not None:
+        sentences.append(f"The model was limited to {most:,} features.")
+    if (most := settings.compact.space.max_connections) is not None:
+        sentences.append(f"The model was limited to {most:,} connections.")
     if analysis.shuffled:
         sentences.append(
             f"The p-value comes from repeating the procedure on {len(analysis.shuffled)} label "
@@ -120,18 +122,12 @@ def _compact(analysis: Analysis) -> str:
         "structure": "hidden units, connections",
     }[search.space.search]
     thinned = search.space.search != "features" or search.space.max_connections
-    screening = (
-        " Where analysis of variance (p < 0.01) passed at most half of the features, the "
-        "reference used only those, unless that raised its loss."
-    )
     return (
-        f"NSGA-II ({_size(search.population, search.generations)}) evolved a "
-        f"network's {varied} and hyperparameters, minimising the inner Brier loss and the numbers "
-        f"of connections and features. Each network trained for {search.epochs} full-batch epochs "
-        f"of Adam{', during which its weakest connections were cut' if thinned else ''}. The "
-        f"smallest network within {search.tolerance:.0%} of the lowest loss was adopted if, on "
-        f"fresh inner folds, it led a fixed reference network by {search.evidence:g} standard "
-        f"errors; otherwise the reference was.{screening * (search.space.search != 'structure')}"
+        f"A genetic algorithm ({_size(search.population, search.generations)}) evolved a network's "
+        f"{varied} and hyperparameters. Parents were chosen by their inner Brier loss, and "
+        "survivors by NSGA-II on that loss and the numbers of connections and features. Each "
+        f"network trained for {search.epochs} full-batch epochs of Adam"
+        f"{', during which its weakest connections were cut' if thinned else ''}."
     )
 
 

@@ -3,10 +3,14 @@
 import hashlib
 import pickle
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
+
+import cloudpickle
 
 from deap_depnet.errors import InputError
 from deap_depnet.runtime import scoop_map
+from deap_depnet.runtime.identity import digest
 
 Content = TypeVar("Content")
 
@@ -40,11 +44,9 @@ class Parcel(Generic[Content]):
         if self._digest:
             return
         try:
-            self._bytes = pickle.dumps(self._content, pickle.HIGHEST_PROTOCOL)
+            self._bytes = cloudpickle.dumps(self._content)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
-            raise InputError(
-                f"other processes need a function defined at the top level of a module: {error}"
-            ) from None
+            raise InputError(f"the work cannot be sent to other processes: {error}") from None
         self._digest = hashlib.sha256(self._bytes).hexdigest()
 
     def for_workers(self) -> "Parcel[Content]":
@@ -69,10 +71,26 @@ class Parcel(Generic[Content]):
         return vars(self) | {"_content": None}
 
 
-def _fetch(digest: str) -> bytes:
+class Portable:
+    """A function that other processes can be sent, even if it is a closure."""
+
+    # `Toolbox.register` would copy an instance dictionary.
+    __slots__ = ("parcel",)
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.parcel = Parcel(function)
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        return self.parcel.open()(*args, **options)
+
+    def digest(self) -> str:
+        return digest(self.parcel.open())
+
+
+def _fetch(name: str) -> bytes:
     from scoop import shared
 
-    content = shared.getConst(digest, timeout=_FETCH_SECONDS)
+    content = shared.getConst(name, timeout=_FETCH_SECONDS)
     if content is None:
         raise InputError("the data never reached a SCOOP worker; run the command again to resume")
     return content

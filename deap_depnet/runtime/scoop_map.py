@@ -8,12 +8,15 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import scoop
 
 STALL_SECONDS = float(os.environ.get("DEPNET_STALL_SECONDS", 20))
+# SCOOP does not count the workers of a hostfile with bare names. Too many is only more chunks.
+_UNCOUNTED_WORKERS = 64
+_CLAIM_EVERY_SECONDS = 10
 
 
 class _Activity:
@@ -25,7 +28,7 @@ class _Activity:
 
 def launched_workers() -> int:
     """Zero without the launcher."""
-    return int(scoop.SIZE) if scoop.IS_RUNNING else 0
+    return int(scoop.SIZE or _UNCOUNTED_WORKERS) if scoop.IS_RUNNING else 0
 
 
 def in_task() -> bool:
@@ -46,20 +49,11 @@ def map_on_workers(function: Callable[[Any], Any], items: Sequence[Any]) -> Iter
             _Activity.last_seen = time.monotonic()
 
 
-@cache
-def _use_one_thread() -> None:
-    """Every worker has a core of its own. Libraries that load later read the variables."""
-    from threadpoolctl import threadpool_limits
-
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    threadpool_limits(1)
-
-
 def _run_task(function: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
-    _use_one_thread()
     _Activity.in_task = True
     try:
-        return function(item), None
+        with _claiming_the_task():
+            return function(item), None
     except Exception as error:
         # SCOOP would drop the traceback, and hang on an error that does not survive pickling.
         try:
@@ -73,14 +67,52 @@ def _run_task(function: Callable[[Any], Any], item: Any) -> tuple[Any, Exception
         _Activity.in_task = False
 
 
-def _broker_answers(seconds: float) -> bool:
-    """Ask after a task that does not exist. A crashed broker keeps its port open, but is silent."""
+@contextmanager
+def _line_to_broker() -> Iterator[Any]:
+    """A connection of our own, since SCOOP's belong to its main thread. It listens on no port."""
     import zmq
-    from scoop.broker.brokerzmq import STATUS_REQ
 
-    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+    context: Any = zmq.Context.instance()
+    with context.socket(zmq.DEALER) as socket:
         socket.linger, socket.ipv6 = 0, True
         socket.connect(f"tcp://{scoop.BROKER.hostname}:{scoop.BROKER.task_port}")
+        yield socket
+
+
+@contextmanager
+def _claiming_the_task() -> Iterator[None]:
+    """Keep telling the broker that this task is in hand.
+
+    SCOOP's own reports leave out the running task, so it would be sent to another worker as well.
+    """
+    from scoop import _control
+    from scoop.broker.brokerzmq import STATUS_UPDATE
+
+    claim = pickle.dumps({pickle.dumps(_control.current.id, pickle.HIGHEST_PROTOCOL)})
+    finished = threading.Event()
+
+    def repeat() -> None:
+        with _line_to_broker() as socket:
+            while not finished.is_set():
+                socket.send_multipart([STATUS_UPDATE, claim])
+                finished.wait(_CLAIM_EVERY_SECONDS)
+
+    # Most tasks end before anyone asks after them.
+    timer = threading.Timer(0.1, repeat)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        finished.set()
+
+
+def _broker_answers(seconds: float) -> bool:
+    """Ask after a task that does not exist. A crashed broker keeps its port open, but is silent."""
+    from scoop.broker.brokerzmq import STATUS_REQ
+
+    with _line_to_broker() as socket:
         socket.send_multipart([STATUS_REQ, b""])
         return bool(socket.poll(int(1000 * seconds)))
 

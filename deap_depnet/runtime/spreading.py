@@ -4,13 +4,18 @@ import os
 import platform
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from deap_depnet.runtime import scoop_map
-from deap_depnet.runtime.threads import in_worker_thread, map_in_threads, thread_count
+from deap_depnet.runtime.cores import one_core, thread_count
+from deap_depnet.runtime.threads import in_worker_thread, map_in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Those who have taken a share of spread work in this program: processes, or else threads.
+workers_seen: set[str] = set()
 
 
 def worker_count(threads: int | None) -> int:
@@ -20,19 +25,28 @@ def worker_count(threads: int | None) -> int:
     return scoop_map.launched_workers() or thread_count(threads)
 
 
-def worker_name() -> str:
-    """Under SCOOP a worker is a process, and otherwise a thread."""
-    process = f"{platform.node()}:{os.getpid()}"
-    return process if scoop_map.launched_workers() else f"{process}:{threading.get_ident()}"
+def uses_scoop() -> bool:
+    """Whether work that is spread from here goes to other processes."""
+    return scoop_map.launched_workers() > 1 and worker_count(None) > 1
 
 
 def spread(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int | None
 ) -> Iterator[Result]:
-    """Results in order. `function` must be pure, since SCOOP may call it twice on one item."""
-    workers = worker_count(threads)
+    """Results in order. `function` must be pure, since SCOOP calls it again if a worker dies."""
+    call, workers = partial(_call, function), worker_count(threads)
     if workers == 1 or len(items) == 1:
-        return map(function, items)
-    if scoop_map.launched_workers():
-        return scoop_map.map_on_workers(function, items)
-    return map_in_threads(function, items, workers)
+        return (call(item)[1] for item in items)
+    if uses_scoop():
+        return map(_note_worker, scoop_map.map_on_workers(call, items))
+    return map(_note_worker, map_in_threads(call, items, workers))
+
+
+def _call(function: Callable[[Item], Result], item: Item) -> tuple[str, Result]:
+    with one_core():
+        return f"{platform.node()}:{os.getpid()}:{threading.get_ident()}", function(item)
+
+
+def _note_worker(outcome: tuple[str, Result]) -> Result:
+    workers_seen.add(outcome[0])
+    return outcome[1]

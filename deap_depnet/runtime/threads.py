@@ -9,23 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from deap_depnet.errors import require_count
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _NEVER_SET = np.zeros(1, dtype=np.uint8)
 _this_thread = threading.local()
-
-
-def thread_count(threads: int | None) -> int:
-    """None means every core that this process may use."""
-    if threads is None:
-        from joblib import cpu_count
-
-        return int(cpu_count())
-    require_count("threads", threads)
-    return threads
 
 
 def stop_flag() -> np.ndarray:

@@ -1,8 +1,8 @@
-"""Toolboxes, the evolution loop, and the spreading, caching and checkpointing of its work."""
+"""Toolboxes, and the one evolution loop."""
 
 from deap_depnet.search.compact import compact_toolbox
 from deap_depnet.search.evolution import evolve
-from deap_depnet.search.snapshots import Evolution
+from deap_depnet.search.loop import Evolution
 from deap_depnet.search.space import Space
 from deap_depnet.search.toolboxes import feature_toolbox, structure_toolbox
 from deap_depnet.search.variation import (

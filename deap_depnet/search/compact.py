@@ -1,7 +1,6 @@
 """The default search: a small network, by NSGA-II over one whole-network chromosome."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,22 +8,23 @@ import numpy as np
 from deap import base, tools
 
 from deap_depnet import operators
-from deap_depnet.data import Dataset, Fold
+from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
 from deap_depnet.errors import require_between
 from deap_depnet.fitness import LdaFitness
 from deap_depnet.fitness.compact import CompactFitness, NetworkDecoder
 from deap_depnet.genome import Chromosome
 from deap_depnet.genome.network import NetworkLayout
 from deap_depnet.networks import Architecture
+from deap_depnet.search.factories import new_toolbox, toolbox_factory
 from deap_depnet.search.picking import pick
 from deap_depnet.search.space import Space
-from deap_depnet.search.toolboxes import new_toolbox
 from deap_depnet.training import Trainer, Training
 
 if TYPE_CHECKING:
     from deap_depnet.networks.mlp import MaskedMLP
 
 
+@toolbox_factory
 def compact_toolbox(
     data: Dataset,
     space: Space = Space(),
@@ -33,8 +33,8 @@ def compact_toolbox(
     balance_classes: bool = False,
     crossover_rate: float = 0.5,
     mutation_scale: float = 1.0,
-    folds: int | Sequence[Fold] | None = 3,
-    scaling: str = "zscore",
+    folds: Any = 3,
+    scaling: Scaling = DEFAULT_SCALING,
     engine: str = "auto",
     device: str = "cpu",
     seed: int = 0,
@@ -53,11 +53,6 @@ def compact_toolbox(
     training = Training(epochs=epochs, balance_classes=balance_classes, seed=seed)
     decoder = NetworkDecoder(layout, training)
     toolbox = new_toolbox(layout, CompactFitness(trainer, decoder), trainer, threads)
-    toolbox.settings |= {
-        "space": asdict(space),
-        "training": asdict(training),
-        "rates": [crossover_rate, mutation_scale],
-    }
     rng, merit = toolbox.rng, LdaFitness(data, scaling).of_each_feature()
 
     toolbox.register(

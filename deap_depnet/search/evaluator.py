@@ -2,34 +2,46 @@
 
 import hashlib
 import math
-import pickle
 import threading
-import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from deap_depnet.errors import InputError, require_count
-from deap_depnet.fitness import FitnessFunction
-from deap_depnet.genome import bits_of
-from deap_depnet.runtime import scoop_map
+from deap_depnet.errors import InputError
+from deap_depnet.fitness import CallableFitness, FitnessFunction
+from deap_depnet.genome import Fitness, bits_of, flip
+from deap_depnet.runtime.global_random import without_random
 from deap_depnet.runtime.parcels import Parcel
-from deap_depnet.runtime.spreading import spread, worker_count, worker_name
+from deap_depnet.runtime.spreading import spread, worker_count
+from deap_depnet.runtime.states import stored
+from deap_depnet.search.bounds import Bounds
 
 CACHE_SIZE = 50_000
 _KEY_BYTES = 16
 _MOST_IN_CHUNK = 64
 
 Values = tuple[float, ...]
+Map = Callable[..., Iterable[Any]]
+
+
+@stored("cache")
+class Cache(NamedTuple):
+    """What a resumed search needs to score nothing twice. Each key has a row of `scores`."""
+
+    evaluations: int
+    keys: np.ndarray
+    scores: np.ndarray
 
 
 class Evaluator:
-    """Remembers the `cache_size` chromosomes used most recently.
+    """Scores chromosomes of `length` bits, and remembers the `cache_size` used most recently.
 
-    `evaluations` counts the chromosomes really scored, and `workers` names those who did it.
+    Whatever made an individual, it leaves here within the `bounds`, and with the fitness's
+    direction. `evaluations` counts the chromosomes really scored.
     """
 
     # `Toolbox.register` would copy an instance dictionary, and pickle it with every task.
@@ -37,11 +49,11 @@ class Evaluator:
         "_cache",
         "_lock",
         "_parcel",
+        "bounds",
         "cache_size",
         "evaluations",
         "length",
         "threads",
-        "workers",
     )
 
     def __init__(
@@ -50,19 +62,19 @@ class Evaluator:
         length: int,
         threads: int | None = None,
         cache_size: int = CACHE_SIZE,
+        bounds: Bounds | None = None,
     ) -> None:
-        require_count("cache_size", cache_size, minimum=0)
         self._parcel = fitness if isinstance(fitness, Parcel) else Parcel(fitness)
-        self._cache: OrderedDict[bytes, Values] = OrderedDict()
+        self._cache: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self._lock = threading.Lock()
         self.length = length
         self.threads = threads
         self.cache_size = cache_size
+        self.bounds = bounds
         self.evaluations = 0
-        self.workers: set[str] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Evaluator, (self._parcel, self.length, 1, self.cache_size)
+        return Evaluator, (self._parcel, self.length, 1, self.cache_size, self.bounds)
 
     @property
     def fitness(self) -> FitnessFunction:
@@ -79,21 +91,54 @@ class Evaluator:
         if unwrap(function) is self:
             return self.evaluate(*iterables)
         calls = list(zip(*iterables, strict=False))
-        if scoop_map.launched_workers() and not _can_be_pickled(function):
-            warnings.warn(f"{function} cannot be pickled, so it runs on one worker", stacklevel=2)
-            return [function(*call) for call in calls]
-        return list(spread(partial(_call, function), calls, self.threads or 1))
+        return list(
+            spread(partial(_call, Parcel(function).for_workers()), calls, self.threads or 1)
+        )
 
-    def evaluate(
-        self, individuals: Iterable[Any], map_chunks: Callable[..., Iterable[Any]] | None = None
-    ) -> list[Values]:
+    def evaluate(self, individuals: Iterable[Any], map_chunks: Map | None = None) -> list[Values]:
         """Score what the cache lacks, each once. `map_chunks` replaces our way of spreading."""
-        rows = list(map(bits_of, individuals))
-        for length in set(map(len, rows)) - {self.length}:
-            raise InputError(f"this search has chromosomes of {self.length} bits, not {length}")
-        if not rows:
-            return []
-        packed = np.packbits(np.array(rows), axis=1)
+        individuals, weights = list(individuals), self.fitness.weights
+        for individual in individuals:
+            fitness = getattr(individual, "fitness", None)
+            if fitness is not None and fitness.weights != weights:
+                _redirect(fitness, weights)
+        return list(map(tuple, self._scores(individuals, map_chunks)[:, : len(weights)].tolist()))
+
+    def details(self, individuals: Iterable[Any]) -> np.ndarray:
+        """For each individual, what the fitness function gave after its objectives."""
+        return self._scores(list(individuals), None)[:, len(self.fitness.weights) :]
+
+    def within_bounds(self, individuals: Sequence[Any]) -> np.ndarray:
+        """A row of repaired bits for each. DEAP's individuals are repaired in place too."""
+        bits = list(map(bits_of, individuals))
+        if wrong := set(map(len, bits)) - {self.length}:
+            raise InputError(f"this search has chromosomes of {self.length} bits, not {min(wrong)}")
+        rows = np.array(bits, dtype=bool).reshape(len(bits), self.length)
+        if self.bounds is not None:
+            for k in np.flatnonzero(self.bounds.broken_by(rows)).tolist():
+                self.bounds.repair(rows[k])
+                if hasattr(individuals[k], "fitness"):
+                    flip(individuals[k], bits[k] ^ rows[k])
+        return rows
+
+    def require_score(self, best: Any) -> None:
+        """Refuse the winner of a search if even it could not be scored."""
+        if best.fitness.values[:1] == (self.fitness.no_score,):
+            raise InputError(
+                "no candidate of the search got a score: the fitness was NaN, or training "
+                "diverged, for every one"
+            )
+
+    def state(self) -> Cache:
+        keys = np.frombuffer(b"".join(self._cache), np.uint8).reshape(-1, _KEY_BYTES)
+        return Cache(self.evaluations, keys, np.array(list(self._cache.values())))
+
+    def restore(self, state: Cache) -> None:
+        self.evaluations = state.evaluations
+        self._cache = OrderedDict(zip(_as_bytes(state.keys), state.scores, strict=True))
+
+    def _scores(self, individuals: list[Any], map_chunks: Map | None) -> np.ndarray:
+        packed = np.packbits(self.within_bounds(individuals), axis=1)
         keys = [hashlib.blake2b(row, digest_size=_KEY_BYTES).digest() for row in _as_bytes(packed)]
         with self._lock:
             known = {key: self._cache[key] for key in keys if key in self._cache}
@@ -102,47 +147,28 @@ class Evaluator:
             known.update(zip(new, self._score(packed[list(new.values())], map_chunks), strict=True))
         with self._lock:
             self.evaluations += len(new)
-            for key, values in known.items():
-                self._cache[key] = values
+            for key, scores in known.items():
+                self._cache[key] = scores
                 self._cache.move_to_end(key)
             while len(self._cache) > self.cache_size:
                 self._cache.popitem(last=False)
-        return [known[key] for key in keys]
+        return np.array([known[key] for key in keys]) if keys else np.empty((0, 0))
 
-    def _score(
-        self, packed: np.ndarray, map_chunks: Callable[..., Iterable[Any]] | None
-    ) -> list[Values]:
-        parcel, chunks = self._parcel, [packed]
-        if self.fitness.spreads:
-            # Several chunks a worker even out the load.
-            workers = worker_count(None if map_chunks else self.threads)
-            each = max(4 if workers > 1 else 1, math.ceil(len(packed) / workers / _MOST_IN_CHUNK))
-            chunks = np.array_split(packed, min(workers * each, len(packed)))
-            if len(chunks) > 1 and map_chunks is None:
-                parcel = parcel.for_workers()
+    def _score(self, packed: np.ndarray, map_chunks: Map | None) -> np.ndarray:
+        if not self.fitness.spreads:
+            return next(spread(partial(_score_chunk, self._parcel, self.length), [packed], 1))
+        # Several chunks a worker even out the load.
+        workers = worker_count(None if map_chunks else self.threads)
+        each = max(4 if workers > 1 else 1, math.ceil(len(packed) / workers / _MOST_IN_CHUNK))
+        chunks = np.array_split(packed, min(workers * each, len(packed)))
+        parcel = self._parcel if map_chunks or len(chunks) == 1 else self._parcel.for_workers()
         score = partial(_score_chunk, parcel, self.length)
-        if map_chunks and self.fitness.spreads:
-            outcomes = map_chunks(score, chunks)
-        else:
-            outcomes = spread(score, chunks, self.threads if len(chunks) > 1 else 1)
-        values: list[Values] = []
-        for worker, scores in outcomes:
-            self.workers.add(worker)
-            values += map(tuple, scores.tolist())
-        return values
-
-    def state(self) -> dict[str, Any]:
-        """What a checkpoint needs for a resumed run to count the same evaluations."""
-        return {
-            "evaluations": self.evaluations,
-            "keys": np.frombuffer(b"".join(self._cache), np.uint8).reshape(-1, _KEY_BYTES),
-            "values": np.array(list(self._cache.values())),
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.evaluations = state["evaluations"]
-        keys = _as_bytes(state["keys"])
-        self._cache = OrderedDict(zip(keys, map(tuple, state["values"].tolist()), strict=True))
+        # A user's own function may draw from the global generators.
+        with nullcontext() if isinstance(self.fitness, CallableFitness) else without_random():
+            scores = (
+                map_chunks(score, chunks) if map_chunks else spread(score, chunks, self.threads)
+            )
+            return np.concatenate(list(scores))
 
 
 def unwrap(function: Any) -> Any:
@@ -152,24 +178,23 @@ def unwrap(function: Any) -> Any:
     return function
 
 
+def _redirect(fitness: Any, weights: Values) -> None:
+    if isinstance(fitness, Fitness):
+        fitness.weights, fitness.wvalues = weights, ()
+    elif np.sign(fitness.weights).tolist() != np.sign(weights).tolist():
+        raise InputError(
+            f"the individuals' fitness has the weights {fitness.weights}, but the toolbox's has "
+            f"{weights}; give both the same"
+        )
+
+
 def _as_bytes(rows: np.ndarray) -> list[bytes]:
     return rows.view(f"V{rows.shape[1]}").ravel().tolist()
 
 
-def _score_chunk(
-    parcel: Parcel[FitnessFunction], length: int, packed: np.ndarray
-) -> tuple[str, np.ndarray]:
-    bits = np.unpackbits(packed, axis=1, count=length).view(bool)
-    return worker_name(), parcel.open().score(bits)
+def _score_chunk(parcel: Parcel[FitnessFunction], length: int, packed: np.ndarray) -> np.ndarray:
+    return parcel.open().score(np.unpackbits(packed, axis=1, count=length).view(bool))
 
 
-def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    return function(*arguments)
-
-
-def _can_be_pickled(function: Any) -> bool:
-    try:
-        pickle.dumps(function)
-    except (pickle.PicklingError, AttributeError, TypeError, InputError):
-        return False
-    return True
+def _call(function: Parcel[Callable[..., Any]], arguments: tuple[Any, ...]) -> Any:
+    return function.open()(*arguments)

@@ -1,124 +1,122 @@
-"""The state of a search, and its conversion to and from a checkpoint."""
+"""A search's state as a value that can be saved: everything that decides the rest of it."""
 
-import hashlib
 import random
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from deap import base, tools
+from deap import tools
 
 from deap_depnet.genome import bits_of, flip
-from deap_depnet.search.checkpoints import State
+from deap_depnet.runtime.states import stored
+from deap_depnet.search.evaluator import Cache
+from deap_depnet.search.loop import Evolution, Loop
+
+COUNTERS = ("generation", "improved_at", "evaluations", "seconds", "stopped_by")
 
 
-@dataclass
-class Evolution:
-    """A search so far: what callbacks see, and what `evolve` returns.
+@stored("individuals")
+class Individuals(NamedTuple):
+    """Packed bits, and the attributes of each individual and of its fitness."""
 
-    `best` is the fittest individual ever seen. Its fitness is a search score: it was chosen for
-    being high, so it overstates the accuracy on new participants. `stopped_by` is the name of
-    the rule that ended the search.
-    """
-
-    population: list[Any]
-    best: Any
-    logbook: tools.Logbook
-    generation: int = 0
-    improved_at: int = 0
-    evaluations: int = 0
-    seconds: float = 0.0
-    stopped_by: str | None = None
+    bits: np.ndarray
+    attributes: list[dict[str, Any]]
+    fitnesses: list[dict[str, Any]]
 
 
-_COUNTERS = ("generation", "improved_at", "evaluations", "seconds", "stopped_by")
+@stored("logbook")
+class Log(NamedTuple):
+    header: list[str] | None
+    entries: list[dict[str, Any]]
+    chapters: dict[str, "Log"]
 
 
-def fingerprint(population: int | Sequence[Any]) -> str | None:
-    """Tells one given starting population from another."""
-    if not isinstance(population, Sequence):
-        return None
-    return hashlib.sha256(np.array(list(map(bits_of, population))).tobytes()).hexdigest()
+@stored("search")
+@dataclass(frozen=True)
+class Snapshot:
+    """`counters` are those of `Evolution`, and `rng` is the state of the toolbox's generator."""
+
+    counters: dict[str, Any]
+    population: Individuals
+    best: Individuals
+    halloffame: Individuals | None
+    logbook: Log
+    rng: dict[str, Any] | None
+    cache: Cache | None
+    global_random: tuple[Any, ...] | None = None
 
 
-class Snapshots:
-    """Covers everything that decides the rest of a search, so that a resume changes nothing."""
-
-    def __init__(self, toolbox: base.Toolbox, halloffame: Any) -> None:
-        self.toolbox = toolbox
-        self.halloffame = halloffame
-        self.global_random_at_start: Any = random.getstate()
-
-    def take(self, run: Evolution) -> State:
-        toolbox = self.toolbox
-        # DEAP's own operators draw from the global state. If nothing did, it is left alone.
-        drawn = random.getstate() != self.global_random_at_start
-        return {
-            **{name: getattr(run, name) for name in _COUNTERS},
-            "population": _pack(run.population),
-            "best": _pack([run.best]),
-            "halloffame": _pack(list(self.halloffame)) if self.halloffame else None,
-            "logbook": _pack_logbook(run.logbook),
-            "rng": toolbox.rng.bit_generator.state if hasattr(toolbox, "rng") else None,
-            "global_random": random.getstate() if drawn else None,
-            "evaluator": toolbox.evaluator.state() if hasattr(toolbox, "evaluator") else None,
-        }
-
-    def restore(self, state: State) -> Evolution:
-        toolbox = self.toolbox
-        template = toolbox.individual()
-        run = Evolution(
-            self._unpack(state["population"], template),
-            self._unpack(state["best"], template)[0],
-            _unpack_logbook(state["logbook"]),
-            **{name: state[name] for name in _COUNTERS},
-        )
-        if self.halloffame is not None and state["halloffame"]:
-            self.halloffame.clear()
-            # `insert` puts a newcomer ahead of its equals.
-            for individual in reversed(self._unpack(state["halloffame"], template)):
-                self.halloffame.insert(individual)
-        if state["rng"]:
-            toolbox.rng.bit_generator.state = state["rng"]
-        if state["global_random"]:
-            version, words, gaussian = state["global_random"]
-            random.setstate((version, tuple(words), gaussian))
-            self.global_random_at_start = None
-        if state["evaluator"]:
-            toolbox.evaluator.restore(state["evaluator"])
-        return run
-
-    def _unpack(self, packed: State, template: Any) -> list[Any]:
-        rows = np.unpackbits(packed["bits"], axis=1, count=len(template)).view(bool)
-        individuals = [self.toolbox.clone(template) for _ in rows]
-        for individual, bits, wvalues, crowding in zip(
-            individuals, rows, packed["wvalues"].tolist(), packed["crowding"].tolist(), strict=True
-        ):
-            flip(individual, bits ^ bits_of(template))
-            individual.fitness.wvalues = tuple(wvalues)
-            if not np.isnan(crowding):
-                individual.fitness.crowding_dist = crowding
-        return individuals
+def take_snapshot(loop: Loop, run: Evolution, global_random: bool = False) -> Snapshot:
+    toolbox = loop.toolbox
+    return Snapshot(
+        {name: getattr(run, name) for name in COUNTERS},
+        _pack(run.population),
+        _pack([run.best]),
+        _pack(list(loop.halloffame)) if loop.halloffame else None,
+        _pack_logbook(run.logbook),
+        toolbox.rng.bit_generator.state if hasattr(toolbox, "rng") else None,
+        toolbox.evaluator.state() if hasattr(toolbox, "evaluator") else None,
+        random.getstate() if global_random else None,
+    )
 
 
-def _pack(individuals: list[Any]) -> State:
-    fitnesses = [individual.fitness for individual in individuals]
-    return {
-        "bits": np.packbits(np.array(list(map(bits_of, individuals))), axis=1),
-        "wvalues": np.array([fitness.wvalues for fitness in fitnesses]),
-        "crowding": np.array([getattr(fitness, "crowding_dist", np.nan) for fitness in fitnesses]),
-    }
+def restore(loop: Loop, snapshot: Snapshot) -> Evolution:
+    """The search as it was. The toolbox's generator and cache and the hall of fame go back too."""
+    toolbox = loop.toolbox
+    run = Evolution(
+        unpack(loop, snapshot.population),
+        unpack(loop, snapshot.best)[0],
+        _unpack_logbook(snapshot.logbook),
+        **snapshot.counters,
+    )
+    if loop.halloffame is not None and snapshot.halloffame:
+        loop.halloffame.clear()
+        # `insert` puts a newcomer ahead of its equals.
+        for individual in reversed(unpack(loop, snapshot.halloffame)):
+            loop.halloffame.insert(individual)
+    if snapshot.rng:
+        toolbox.rng.bit_generator.state = snapshot.rng
+    if snapshot.cache:
+        toolbox.evaluator.restore(snapshot.cache)
+    if snapshot.global_random:
+        random.setstate(snapshot.global_random)
+    return run
 
 
-def _pack_logbook(logbook: tools.Logbook) -> State:
+def unpack(loop: Loop, packed: Individuals) -> list[Any]:
+    """Individuals of the class that the search started with."""
+    toolbox, start = loop.toolbox, loop.population
+    template = toolbox.population(n=1)[0] if isinstance(start, int) else start[0]
+    rows = np.unpackbits(packed.bits, axis=1, count=len(template)).view(bool)
+    individuals = []
+    for bits, attributes, fitness in zip(rows, packed.attributes, packed.fitnesses, strict=True):
+        individual = toolbox.clone(template)
+        flip(individual, bits ^ bits_of(template))
+        vars(individual).update(attributes)
+        vars(individual.fitness).update(fitness)
+        individuals.append(individual)
+    return individuals
+
+
+def _pack(individuals: list[Any]) -> Individuals:
+    return Individuals(
+        np.packbits(np.array(list(map(bits_of, individuals))), axis=1),
+        [
+            {k: v for k, v in vars(one).items() if k not in ("bits", "fitness")}
+            for one in individuals
+        ],
+        [dict(vars(one.fitness)) for one in individuals],
+    )
+
+
+def _pack_logbook(logbook: tools.Logbook) -> Log:
     chapters = {name: _pack_logbook(chapter) for name, chapter in logbook.chapters.items()}
-    return {"header": logbook.header, "entries": list(logbook), "chapters": chapters}
+    return Log(logbook.header, list(logbook), chapters)
 
 
-def _unpack_logbook(packed: State) -> tools.Logbook:
+def _unpack_logbook(log: Log) -> tools.Logbook:
     logbook = tools.Logbook()
-    logbook.header = packed["header"]
-    logbook.extend(packed["entries"])
-    logbook.chapters.update({k: _unpack_logbook(v) for k, v in packed["chapters"].items()})
+    logbook.header = log.header
+    logbook.extend(log.entries)
+    logbook.chapters.update({name: _unpack_logbook(own) for name, own in log.chapters.items()})
     return logbook

@@ -11,13 +11,14 @@ from deap_depnet.genome.genes import write_gray
 from deap_depnet.genome.network import NetworkLayout
 from deap_depnet.networks import ACTIVATIONS, Architecture
 from deap_depnet.training import Training
+from deap_depnet.validation import Checked
 
 SEARCHES = ("both", "features", "structure")
 DEFAULT_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Space:
+class Space(Checked):
     """What `compact_toolbox` may vary.
 
     `search` is "features" (of a dense network), "structure" (on all features) or "both".
@@ -37,6 +38,7 @@ class Space:
     activations: Sequence[str] = ("sigmoid", "relu", "tanh")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_choice("search", self.search, SEARCHES)
         for name in ("max_connections", "max_features"):
             if getattr(self, name) is not None:

@@ -1,21 +1,15 @@
-"""Ready-made DEAP toolboxes for the papers' two searches.
-
-Each has DEAP's usual entries (`individual`, `population`, `evaluate`, `map`, `select`, `mate`,
-`mutate`, `clone`), and also `decode`, `model`, and the attributes `layout`, `evaluator`, `rng`
-and `settings`.
-"""
+"""Ready-made DEAP toolboxes for the papers' two searches."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
 from deap import base, tools
 
-from deap_depnet.data import Dataset, Fold
-from deap_depnet.errors import InputError, require_choice, require_count
+from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
+from deap_depnet.errors import InputError
 from deap_depnet.fitness import (
     CallableFitness,
     FitnessFunction,
@@ -25,147 +19,175 @@ from deap_depnet.fitness import (
     connection_job,
     feature_job,
 )
-from deap_depnet.fitness.network import METRICS
-from deap_depnet.genome import Chromosome, Layout, connection_layout, feature_layout
-from deap_depnet.networks import Architecture
-from deap_depnet.operators import repair_size, with_repair
-from deap_depnet.search.evaluator import CACHE_SIZE, Evaluator
+from deap_depnet.genome import Chromosome, Layout, feature_layout
+from deap_depnet.operators import with_repair
+from deap_depnet.search.bounds import Bounds
+from deap_depnet.search.evaluator import CACHE_SIZE
+from deap_depnet.search.factories import new_toolbox, register_reader, toolbox_factory
 from deap_depnet.search.variation import GUO_STRUCTURE, Variation
 from deap_depnet.training import Job, Trainer, Training
-
-if TYPE_CHECKING:
-    from deap_depnet.networks.mlp import MaskedMLP
+from deap_depnet.validation import Count, Whole
 
 FILTERS = {"lda": LdaFitness, "multivariate_lda": MultivariateLdaFitness}
 MOST_FINAL_EPOCHS = 800
 
+Function = Callable[..., Any]
+NetworkScore = Literal["inverse_loss", "accuracy"]
 
+
+@toolbox_factory
 def structure_toolbox(
     data: Dataset,
-    hidden: Sequence[int] = (100, 50),
-    fitness: str | Callable[..., Any] = "inverse_loss",
+    hidden: Sequence[Count] = (100, 50),
+    fitness: NetworkScore | Function = "inverse_loss",
     *,
+    module: Function | None = None,
     activations: str | Sequence[str] | None = None,
-    epochs: int | None = None,
+    epochs: Whole | None = None,
     training: Training = Training(),
     variation: Variation = GUO_STRUCTURE,
-    min_connections: int = 0,
-    max_connections: int | None = None,
+    min_connections: Whole = 0,
+    max_connections: Whole | None = None,
     weights: Sequence[float] = (1.0,),
-    folds: int | Sequence[Fold] | None = None,
-    scaling: str = "zscore",
+    folds: Any = None,
+    scaling: Scaling = DEFAULT_SCALING,
     engine: str = "auto",
     device: str = "cpu",
-    seed: int = 0,
-    threads: int | None = None,
-    cache_size: int = CACHE_SIZE,
+    seed: Whole = 0,
+    threads: Count | None = None,
+    cache_size: Whole = CACHE_SIZE,
 ) -> base.Toolbox:
-    """Evolve which connections a network keeps. The defaults are Guo's.
+    """Evolve which connections a network keeps. `decode` gives the masks by name.
 
-    `fitness` is "inverse_loss", "accuracy", or a function of a `Chromosome` that returns one
-    number for each of `weights`. `epochs` overrides that of `training`. `decode` gives the
-    connection matrices by name.
+    Args:
+        data: The rows that guide the search.
+        hidden: The widths of the hidden layers.
+        fitness: "inverse_loss" or "accuracy" of the network on held-out folds, or your function
+            of a `Chromosome`, which returns one number for each of `weights`.
+        module: A function `(inputs, outputs)` that builds your own `torch.nn.Module`, in place of
+            `hidden` and `activations`.
+        activations: One name for all hidden layers, or one for each. By default the last is
+            "sigmoid" and the others are "relu".
+        epochs: Overrides those of `training`.
+        training: How the fitness trains each network.
+        variation: The operators and their rates. The default is Guo's.
+        min_connections: Every individual is repaired to have at least so many.
+        max_connections: And at most so many.
+        weights: DEAP's weights for your own fitness: negative to minimise.
+        folds: A number of group folds, a scikit-learn splitter, or pairs of training and held-out
+            row numbers. By default one participant is left out, up to 20; above that, 10 folds.
+        scaling: How each fold's features are scaled, by its own training rows.
+        engine: "numba", "torch", or "auto" for the faster.
+        device: "cpu", or a PyTorch device such as "cuda".
+        seed: Fixes the operators, the folds and the initial weights.
+        threads: By default every core, but one thread for your own fitness function.
+        cache_size: How many chromosomes' scores are remembered.
     """
     trainer = Trainer(data, folds, scaling, engine, device, seed)
-    architecture = Architecture(data.X.shape[1], hidden, len(data.classes), activations)
-    make_job = partial(connection_job, architecture, _training(training, epochs, seed))
-    if not callable(fitness):
-        require_choice("fitness", fitness, METRICS)
+    training = _training(training, epochs, seed)
+    network = trainer.network(training, _widths(hidden, (100, 50), module), activations, module)
+    layout, make_job = Layout(network.mask_shapes), partial(connection_job, network, training)
+    bounds = _bounds("connections", len(layout), min_connections, max_connections)
     function = _fitness_function(fitness, weights, trainer, make_job)
-    layout = connection_layout(architecture.widths)
-    toolbox = new_toolbox(layout, function, trainer, _threads(threads, fitness), cache_size)
-    _add_variation(toolbox, variation, "connections", min_connections, max_connections)
-    _add_model(toolbox, trainer, make_job, fitness)
+    toolbox = new_toolbox(
+        layout, function, trainer, _threads(threads, function), cache_size, bounds
+    )
+    _add_variation(toolbox, variation, bounds)
+    register_reader(toolbox, "model", partial(_train_model, trainer, make_job))
     return toolbox
 
 
+@toolbox_factory
 def feature_toolbox(
     data: Dataset,
-    fitness: str | Callable[..., Any] = "lda",
+    fitness: Literal["lda", "multivariate_lda"] | NetworkScore | Function = "lda",
     *,
-    min_features: int = 1,
-    max_features: int | None = None,
-    keep: Sequence[str] | Sequence[int] = (),
-    hidden: Sequence[int] = (50,),
+    min_features: Whole = 1,
+    max_features: Whole | None = None,
+    keep: Sequence[Any] = (),
+    hidden: Sequence[Count] = (50,),
+    module: Function | None = None,
     activations: str | Sequence[str] | None = None,
-    epochs: int | None = None,
+    epochs: Whole | None = None,
     training: Training = Training(epochs=100, learning_rate=0.01),
     variation: Variation = Variation(),
     weights: Sequence[float] = (1.0,),
-    folds: int | Sequence[Fold] | None = None,
-    scaling: str = "zscore",
+    folds: Any = None,
+    scaling: Scaling = DEFAULT_SCALING,
     engine: str = "auto",
     device: str = "cpu",
-    seed: int = 0,
-    threads: int | None = None,
-    cache_size: int = CACHE_SIZE,
+    seed: Whole = 0,
+    threads: Count | None = None,
+    cache_size: Whole = CACHE_SIZE,
 ) -> base.Toolbox:
-    """Evolve which features to use. `keep` names or numbers those that are always in.
+    """Evolve which features to use. `decode` gives the names of the chosen ones.
 
-    `fitness` may be "lda" or "multivariate_lda", as well as anything that `structure_toolbox`
-    takes. `decode` gives the names of the chosen features.
+    Args:
+        data: The rows that guide the search.
+        fitness: "lda" or "multivariate_lda", which train nothing; "inverse_loss" or "accuracy" of
+            a network on held-out folds; or your function of a `Chromosome`.
+        min_features: Every individual is repaired to have at least so many.
+        max_features: And at most so many.
+        keep: The names or positions of features that are always in.
+        hidden: The widths of the network's hidden layers.
+        module: A function `(inputs, outputs)` that builds your own `torch.nn.Module` instead.
+        activations: One name for all hidden layers, or one for each.
+        epochs: Overrides those of `training`.
+        training: How the fitness trains each network.
+        variation: The operators and their rates.
+        weights: DEAP's weights for your own fitness, one for each number that it returns.
+        folds: A number of group folds, a scikit-learn splitter, or pairs of row numbers.
+        scaling: How each fold's features are scaled, by its own training rows.
+        engine: "numba", "torch", or "auto" for the faster.
+        device: "cpu", or a PyTorch device such as "cuda".
+        seed: Fixes the operators, the folds and the initial weights.
+        threads: By default every core, but one thread for your own fitness function.
+        cache_size: How many chromosomes' scores are remembered.
     """
     trainer = Trainer(data, folds, scaling, engine, device, seed)
-    architecture = Architecture(data.X.shape[1], hidden, len(data.classes), activations)
-    make_job = partial(feature_job, architecture, _training(training, epochs, seed))
-    if not callable(fitness):
-        require_choice("fitness", fitness, [*FILTERS, *METRICS])
-    function = _fitness_function(fitness, weights, trainer, make_job)
-    layout = feature_layout(architecture.inputs)
-    toolbox = new_toolbox(layout, function, trainer, _threads(threads, fitness), cache_size)
+    training = _training(training, epochs, seed)
+    network = trainer.network(training, _widths(hidden, (50,), module), activations, module)
+    layout, make_job = feature_layout(data.X.shape[1]), partial(feature_job, network, training)
     kept = data.feature_mask(keep) if len(keep) else None
-    _add_variation(toolbox, variation, "features", min_features, max_features, kept)
-    _add_model(toolbox, trainer, make_job, fitness)
-    toolbox.register("decode", _feature_names, layout, data.feature_names)
+    bounds = _bounds("features", len(layout), min_features, max_features, kept)
+    function = _fitness_function(fitness, weights, trainer, make_job)
+    toolbox = new_toolbox(
+        layout, function, trainer, _threads(threads, function), cache_size, bounds
+    )
+    _add_variation(toolbox, variation, bounds)
+    register_reader(toolbox, "model", partial(_train_model, trainer, make_job))
+    register_reader(toolbox, "decode", partial(_feature_names, data.feature_names))
     return toolbox
-
-
-def new_toolbox(
-    layout: Layout,
-    fitness: FitnessFunction,
-    trainer: Trainer,
-    threads: int | None,
-    cache_size: int = CACHE_SIZE,
-) -> base.Toolbox:
-    """A toolbox with everything but its individuals and operators."""
-    toolbox = base.Toolbox()
-    toolbox.layout = layout
-    # The seed itself draws the initial weights; the search gets a stream of its own.
-    toolbox.rng = np.random.default_rng(trainer.seed).spawn(1)[0]
-    toolbox.evaluator = Evaluator(fitness, len(layout), threads, cache_size)
-    folds = trainer.folds
-    toolbox.settings = {
-        "data": trainer.data.digest(),
-        "folds": [list(map(list, fold)) for fold in folds]
-        if isinstance(folds, Sequence)
-        else folds,
-        **{name: getattr(trainer, name) for name in ("scaling", "engine", "device", "seed")},
-    }
-    toolbox.register("evaluate", toolbox.evaluator)
-    toolbox.register("map", toolbox.evaluator.map)
-    toolbox.register("clone", _clone)
-    toolbox.register("decode", layout.decode)
-    return toolbox
-
-
-def _clone(individual: Any) -> Any:
-    return individual.copy() if type(individual) is Chromosome else deepcopy(individual)
 
 
 def _training(training: Training, epochs: int | None, seed: int) -> Training:
     return replace(training, epochs=training.epochs if epochs is None else epochs, seed=seed)
 
 
-def _threads(threads: int | None, fitness: object) -> int | None:
+def _widths(hidden: Sequence[int], default: Sequence[int], module: object) -> Sequence[int]:
+    if module is not None and hidden != default:
+        raise InputError("hidden is for our own network, so leave it out with module")
+    return hidden
+
+
+def _threads(threads: int | None, fitness: FitnessFunction) -> int | None:
     """A user's own function is not known to be thread-safe, so it gets threads only if asked."""
-    if threads is not None:
-        require_count("threads", threads)
-    own = callable(fitness) and not isinstance(fitness, FitnessFunction)
-    return 1 if own and threads is None else threads
+    return (threads or 1) if isinstance(fitness, CallableFitness) else threads
+
+
+def _bounds(
+    what: str, length: int, minimum: int, maximum: int | None, keep: np.ndarray | None = None
+) -> Bounds:
+    maximum = length if maximum is None else maximum
+    if minimum > length:
+        raise InputError(f"min_{what} is {minimum}, but there are only {length} {what}")
+    if maximum < (least := max(minimum, 0 if keep is None else int(keep.sum()))):
+        raise InputError(f"max_{what} is {maximum}, but must be at least {least}")
+    return Bounds(minimum, maximum, keep)
 
 
 def _fitness_function(
-    fitness: str | Callable[..., Any],
+    fitness: str | Function,
     weights: Sequence[float],
     trainer: Trainer,
     make_job: Callable[[np.ndarray], Job],
@@ -181,67 +203,29 @@ def _fitness_function(
     return NetworkFitness(trainer, make_job, fitness)
 
 
-def _add_variation(
-    toolbox: base.Toolbox,
-    variation: Variation,
-    what: str,
-    minimum: int,
-    maximum: int | None,
-    keep: np.ndarray | None = None,
-) -> None:
+def _add_variation(toolbox: base.Toolbox, variation: Variation, bounds: Bounds) -> None:
     length, weights = len(toolbox.layout), toolbox.evaluator.fitness.weights
-    maximum = length if maximum is None else maximum
-    require_count(f"min_{what}", minimum, minimum=0)
-    require_count(f"max_{what}", maximum, max(minimum, 0 if keep is None else int(keep.sum())))
-    if minimum > length:
-        raise InputError(f"min_{what} is {minimum}, but there are only {length} {what}")
-    rng = toolbox.rng
-    variation.register(toolbox, length, rng)
-    toolbox.register("repair", repair_size, minimum=minimum, maximum=maximum, keep=keep, rng=rng)
-    if minimum > 0 or maximum < length or keep is not None:
+    variation.register(toolbox, length, toolbox.rng)
+    if bounds.minimum > 0 or bounds.maximum < length or bounds.keep is not None:
         for name in ("mate", "mutate"):
             toolbox.decorate(name, with_repair(toolbox.repair))
-    draw = partial(Chromosome.random, length, variation.density, weights, rng=rng)
-    toolbox.register("individual", _repaired, draw, toolbox.repair)
+    draw = partial(Chromosome.random, length, variation.density, weights, rng=toolbox.rng)
+    toolbox.register("individual", lambda: toolbox.repair(draw()))
     # Looked up at each call, so that an `individual` registered anew takes effect.
     toolbox.register("population", tools.initRepeat, list, lambda: toolbox.individual())
-    toolbox.settings |= {"variation": asdict(variation), what: [minimum, maximum], "keep": keep}
-
-
-def _repaired(draw: Callable[[], Chromosome], repair: Callable[[Any], Any]) -> Chromosome:
-    return repair(draw())
-
-
-def _add_model(
-    toolbox: base.Toolbox,
-    trainer: Trainer,
-    make_job: Callable[[np.ndarray], Job],
-    fitness: str | Callable[..., Any],
-) -> None:
-    toolbox.register("model", _train_model, trainer, toolbox.layout, make_job)
-    dense = make_job(np.ones(len(toolbox.layout), dtype=bool))
-    toolbox.settings |= {
-        "fitness": getattr(fitness, "__name__", type(fitness).__name__)
-        if callable(fitness)
-        else fitness,
-        "weights": toolbox.evaluator.fitness.weights,
-        "architecture": asdict(dense.architecture),
-        "training": asdict(dense.training),
-    }
 
 
 def _train_model(
     trainer: Trainer,
-    layout: Layout,
     make_job: Callable[[np.ndarray], Job],
-    individual: Any,
+    bits: np.ndarray,
     epochs: int | None = None,
-) -> "MaskedMLP":
+) -> Any:
     """The individual's network, trained on all rows from the search's initial weights.
 
     Without `epochs`, it trains for as long as the folds' held-out loss improves, up to 800.
     """
-    job = make_job(layout.encode(layout.decode(individual)))
+    job = make_job(bits)
     if epochs is None:
         training = replace(job.training, epochs=MOST_FINAL_EPOCHS, stopping="validation_loss")
     else:
@@ -249,5 +233,5 @@ def _train_model(
     return trainer.fit(replace(job, training=training))[0]
 
 
-def _feature_names(layout: Layout, names: Sequence[str], individual: Any) -> list[str]:
-    return [names[k] for k in np.flatnonzero(layout.decode(individual)["features"]).tolist()]
+def _feature_names(names: Sequence[str], bits: np.ndarray) -> list[str]:
+    return [names[k] for k in np.flatnonzero(bits).tolist()]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from deap import base
 
 from deap_depnet import operators
-from deap_depnet.errors import require_between, require_choice
+from deap_depnet.validation import Checked, Share
 
 SELECTIONS: dict[str, Callable[..., Any]] = {
     "tournament": operators.select_tournament,
@@ -27,38 +27,33 @@ MUTATIONS: dict[str, Callable[..., Any]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Variation:
-    """`density` is the share of ones in a new chromosome.
+class Variation(Checked):
+    """How a toolbox makes new individuals.
+
+    `density` is the share of ones in a new chromosome. `selection` names one of our operators,
+    or is any function `(individuals, k)`; `crossover` and `mutation` name ours.
 
     `crossover_rate` is per pair and `mutation_rate` per bit; None is one over the chromosome's
     length. Either may be "adaptive", for Guo's equations 7 and 8 with the constants `k1` to `k4`.
     """
 
-    density: float = 0.5
-    selection: str = "tournament"
-    crossover: str = "uniform"
-    mutation: str = "bit_flip"
-    crossover_rate: float | str = 0.8
-    mutation_rate: float | str | None = None
-    k1: float = 0.6
-    k2: float = 0.9
-    k3: float = 0.003
-    k4: float = 0.008
-
-    def __post_init__(self) -> None:
-        require_choice("selection", self.selection, SELECTIONS)
-        require_choice("crossover", self.crossover, CROSSOVERS)
-        require_choice("mutation", self.mutation, MUTATIONS)
-        for name in ("density", "k1", "k2", "k3", "k4"):
-            require_between(name, getattr(self, name), 0, 1)
-        if self.crossover_rate != "adaptive":
-            require_between("crossover_rate", self.crossover_rate, 0, 1)
-        if self.mutation_rate not in ("adaptive", None):
-            require_between("mutation_rate", self.mutation_rate, 0, 1)
+    density: Share = 0.5
+    selection: Literal["tournament", "roulette", "sus"] | Callable[..., Any] = "tournament"
+    crossover: Literal["one_point", "uniform"] = "uniform"
+    mutation: Literal["bit_flip", "uniform"] = "bit_flip"
+    crossover_rate: Share | Literal["adaptive"] = 0.8
+    mutation_rate: Share | Literal["adaptive"] | None = None
+    k1: Share = 0.6
+    k2: Share = 0.9
+    k3: Share = 0.003
+    k4: Share = 0.008
 
     def register(self, toolbox: base.Toolbox, length: int, rng: np.random.Generator) -> None:
         """Give the toolbox its `select`, `mate` and `mutate`."""
-        toolbox.register("select", SELECTIONS[self.selection], rng=rng)
+        if callable(self.selection):
+            toolbox.register("select", self.selection)
+        else:
+            toolbox.register("select", SELECTIONS[self.selection], rng=rng)
         if "adaptive" in (self.crossover_rate, self.mutation_rate):
             toolbox.decorate("select", operators.with_standing)
 

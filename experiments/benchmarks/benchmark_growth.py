@@ -7,6 +7,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,12 @@ from deap_depnet.cli import experiment
 from deap_depnet.cli.predict import predict_table
 from deap_depnet.estimators import EvolvedMLPClassifier, GeneticFeatureSelector
 from deap_depnet.evaluation import CompactSearch
-from deap_depnet.evaluation.analysis import analyse
-from deap_depnet.evaluation.settings import Settings
 from deap_depnet.networks.pruning import prune
 from deap_depnet.report.page import render_report
 from deap_depnet.report.tables import Table
-from deap_depnet.search.checkpoints import RunFolder, State
-from deap_depnet.search.tasks import Runner
+from deap_depnet.runtime.store import Store
+from deap_depnet.study.analysis import analyse
+from deap_depnet.study.settings import Settings
 
 from timing import race
 
@@ -73,27 +73,26 @@ def measure(job: Callable[[], object], rounds: int) -> str:
     return f"{1000 * seconds:,.0f} ms, {peak / 1e6:.1f} MB"
 
 
-class MeteredFolder(RunFolder):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.seconds = 0.0
-        self.sizes: list[int] = []
+@dataclass(frozen=True)
+class MeteredStore(Store):
+    seconds: list[float] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
 
-    def save(self, name: str, state: State) -> None:
+    def save(self, name: str, state: Any) -> None:
         started = time.perf_counter()
         super().save(name, state)
-        self.seconds += time.perf_counter() - started
+        self.seconds.append(time.perf_counter() - started)
         self.sizes.append(len(pickle.dumps(state)))
 
 
 def overheads(folder: Path, quick: bool) -> dict[str, str]:
-    data, metered, found = synthetic_study(), MeteredFolder(folder), {}
+    data, metered, found = synthetic_study(), MeteredStore(folder), {}
     settings = Settings(compact=CompactSearch(population=2, generations=0)) if quick else Settings()
     started = time.perf_counter()
-    analyse(data, settings, Runner(folder=metered))
-    share = metered.seconds / (time.perf_counter() - started)
+    analyse(data, settings, metered)
+    share = sum(metered.seconds) / (time.perf_counter() - started)
     found["Writing checkpoints, in the demo"] = f"{share:.1%} of the time"
-    found["A fold's journal"] = f"{np.mean(metered.sizes) / 1000:.0f} kB on average"
+    found["A fold's state"] = f"{np.mean(metered.sizes) / 1000:.0f} kB on average"
     found["The table, sent with each task"] = f"{len(pickle.dumps(data)) / 1000:.0f} kB"
 
     script, size = str(Path(__file__).with_name("time_tasks.py")), str(int(np.mean(metered.sizes)))
@@ -125,9 +124,9 @@ def main(
     """Time each interface on synthetic data of the study's size, and of ten times that."""
     sizes = list(SIZES)[:1] if quick else list(SIZES)
     with (
-        experiment.experiment_runner(
-            out, {"experiment": "growth", "seed": seed, "quick": quick}, 1
-        ),
+        experiment.begin(
+            out, {"experiment": "growth", "seed": seed}, None, synthetic=True, quick=quick
+        ) as run,
         tempfile.TemporaryDirectory() as scratch,
     ):
         columns = [
@@ -145,8 +144,8 @@ def main(
                 "Median time, and peak memory of Python and NumPy", ["job", *sizes], rows
             ),
         }
-        experiment.save_tables(out, tables, synthetic=True)
-        experiment.finish(out, {"growth": rows, "overheads": costs}, synthetic=True)
+        run.save_tables(tables)
+        run.finish({"growth": rows, "overheads": costs})
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from deap_depnet.cli import experiment
 from deap_depnet.cli.console import progress
 from deap_depnet.errors import InputError
 from deap_depnet.runtime.spreading import spread
+from deap_depnet.runtime.store import Store
 
 from public_tables import (
     OTHER_TABLES,
@@ -117,8 +118,9 @@ def main(
         kept = {name: kept_results(folder, generated, methods[name]) for name in CHECKED_METHODS}
         tables["checks"] = checks_table(trials, {name: own for name, own in kept.items() if own})
     tables["jobs"] = summary.jobs_table(all_jobs, scores, names)
-    experiment.save_tables(out, tables, data is None)
-    experiment.finish(out, {"seeds": seeds, "scores": summary.figures(scores)}, data is None)
+    run = experiment.Run(out, Store(out), synthetic=data is None, quick=quick)
+    run.save_tables(tables)
+    run.finish({"seeds": seeds, "scores": summary.figures(scores)})
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def training_rows(
     masks = np.random.default_rng(0).random((count, architecture.connections)) < density
     options = {"training": training, "folds": folds, "device": device}
     toolbox = structure_toolbox(data, hidden, threads=1, cache_size=0, **options)
-    work = architecture, training, toolbox.evaluator.fitness.trainer.across_folds.splits
+    work = architecture, training, toolbox.trainer.across_folds.splits
     forms = {
         "JAX, vmap over folds": jax_peer(*work, device, vmap_folds=True),
         "JAX, map over folds": jax_peer(*work, device, vmap_folds=False),
@@ -257,7 +257,7 @@ def main(
         "quick": quick,
         "device": device,
     }
-    with experiment.experiment_runner(out, settings, 1):
+    with experiment.begin(out, settings, 1, synthetic=study.synthetic, quick=quick) as run:
         rows = []
         for row in all_rows():
             say(f"{row.job}: {row.theirs / row.ours:.2f}× the speed of {row.peer}")
@@ -281,10 +281,8 @@ def main(
                 cells,
             ),
         }
-        experiment.save_tables(out, tables, study.synthetic)
-        experiment.finish(
-            out, {"rows": [r._asdict() for r in rows], "facts": facts}, study.synthetic
-        )
+        run.save_tables(tables)
+        run.finish({"rows": [r._asdict() for r in rows], "facts": facts})
 
 
 if __name__ == "__main__":

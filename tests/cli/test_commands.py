@@ -82,6 +82,15 @@ def test_results_are_never_overwritten(table, finished):
     assert (finished / "result.json").stat().st_mtime_ns == before
 
 
+def test_a_rerun_rebuilds_what_was_deleted(table, finished, tmp_path):
+    out = shutil.copytree(finished, tmp_path / "run")
+    shutil.rmtree(out / "model")
+    (out / "report.html").unlink()
+    call("run", table, "--settings", finished / "settings.toml", "--out", out)
+    for name in ("model/model.safetensors", "report.html", "result.json", "predictions.csv"):
+        assert (out / name).read_bytes() == (finished / name).read_bytes()
+
+
 def test_predict_matches_columns_by_name(table, finished, tmp_path):
     frame = pd.read_csv(table)
     new = frame.drop(columns="status").iloc[:, ::-1].rename(columns=str.upper)
@@ -134,15 +143,19 @@ def test_search_options(table, tmp_path, options, holds):
     ("text", "message"),
     [
         ("[compact]\npopulaton = 4", r"no setting compact\.populaton; did you mean population"),
-        ("[compact]\npopulation = 'many'", "population must be a whole number"),
-        ("[compact.space]\ncross_layer = 'no'", "true or false"),
-        ("[compact.space]\ndropouts = [2]", "dropout must be a number from 0"),
-        ("[compact.space]\nhidden = [0]", "width"),
-        ("[papers.structure]\nfitness = 'f1'", "fitness must be one of"),
+        ("[compact]\npopulation = 'many'", "population cannot be 'many'"),
+        ("[compact.space]\ncross_layer = 'no'", "cross_layer"),
+        ("[compact.space]\ndropouts = [2]", "dropout"),
+        ("[compact.space]\nhidden = [0]", "width|hidden"),
+        ("[papers.structure]\nfitness = 'f1'", "fitness cannot be 'f1'"),
         ("device = 'abacus'", "the device 'abacus' cannot be used"),
         ("compact = 3", r"must be a \[table\]"),
         ("seed = ", "not valid TOML"),
-        ("version = 2", "format version 2"),
+        ("version = 3", "format version 3"),
+        ("[compact]\nevidence = inf", r"no setting compact\.evidence"),
+        ("[dense]\nseed = 1", r"no setting dense\.seed"),
+        ("device = 'meta'", "meta"),
+        ("metric = 'f1'", "metric must be one of"),
     ],
 )
 def test_bad_settings_are_named_before_anything_is_written(table, tmp_path, text, message):

@@ -15,8 +15,8 @@ from tests.support import COLUMNS, EXPERIMENTS, python_command, run_python, writ
 # Saving all the time makes it likely that a kill lands in a search, or in a write.
 EAGER = """
 from deap_depnet.cli.main import main
-from deap_depnet.search import tasks
-tasks.SLICE_SECONDS = 0.02
+from deap_depnet.runtime import store
+store.SAVE_EVERY_SECONDS = 0.02
 if __name__ == "__main__":
     main()
 """
@@ -39,7 +39,7 @@ if __name__ == "__main__":
 FATAL = """
 import os, scoop
 from deap_depnet.cli.main import main
-from deap_depnet.search import tasks
+from deap_depnet.runtime import tasks
 
 def die(*_):
     open("killed", "w").close()
@@ -48,7 +48,7 @@ def die(*_):
 if __name__ == "__main__":
     main()
 elif not scoop.IS_ORIGIN:
-    tasks.Journal.advance = die
+    tasks._stops = die
 """
 FILES = ("result.json", "report.html", "model/model.safetensors", "model/model.json")
 

@@ -11,9 +11,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deap_depnet import evolve, feature_toolbox, load, structure_toolbox, synthetic_study
+from deap_depnet import (
+    InputError,
+    evolve,
+    feature_toolbox,
+    load,
+    structure_toolbox,
+    synthetic_study,
+)
+from deap_depnet.cli.console import AlreadyFinished
 from deap_depnet.cli.experiment import RESULT_VERSION
-from deap_depnet.files import read_json
+from deap_depnet.estimators import Scaled
+from deap_depnet.files import read_any_json
 from tests.cli.test_commands import call
 from tests.support import read_result
 
@@ -29,12 +38,41 @@ def test_a_model_predicts_what_it_did(v1):
     pd.testing.assert_frame_equal(predicted[stored.columns], stored, atol=1e-5)
 
 
-def test_settings_and_checkpoints_resume_to_the_stored_result(v1):
-    settings, out = v1 / "finished" / "settings.toml", v1 / "interrupted"
-    call("run", v1 / "synthetic.csv", "--settings", settings, "--out", out)
-    stored = read_json(v1 / "finished" / "result.json", "result", RESULT_VERSION)
-    for name in ("accuracy", "confusion", "baselines", "data_sha256"):
-        assert read_result(out)[name] == stored[name]
+def test_an_interrupted_run_finishes_as_a_new_one_would(v1, monkeypatch, tmp_path):
+    command = ["run", v1 / "synthetic.csv", "--settings", v1 / "finished" / "settings.toml"]
+    out, fitted, fit = v1 / "interrupted", [], Scaled.fit_steps
+    before = {path.name: path.read_bytes() for path in out.rglob("*.*")}
+    with pytest.raises(InputError, match="seed: 0, now 1"):
+        call(*command, "--out", out, "--seed", 1)
+    call(*command, "--out", tmp_path / "new")
+    monkeypatch.setattr(Scaled, "fit_steps", lambda *a: fitted.append(1) or fit(*a))
+    call(*command, "--out", out)
+    assert len(fitted) < 2 * 3  # two baselines in three folds, less those that were reused
+    assert {path.name: path.read_bytes() for path in (out / "version-1").iterdir()} == before
+    stored, _ = read_any_json(v1 / "finished" / "result.json", "result", RESULT_VERSION)
+    for name in ("accuracy", "confusion", "baselines", "feature_frequency"):
+        assert read_result(out)[name] == read_result(tmp_path / "new")[name]
+    assert read_result(out)["baselines"] == stored["baselines"]
+    assert set(stored) <= set(read_result(out))
+
+
+def test_a_finished_run_is_left_as_it_is(v1):
+    out = v1 / "finished"
+    shutil.copy(v1 / "interrupted" / "run.json", out)
+    before = (out / "result.json").read_bytes()
+    with pytest.raises(AlreadyFinished):
+        call("run", v1 / "synthetic.csv", "--settings", out / "settings.toml", "--out", out)
+    assert (out / "result.json").read_bytes() == before
+
+
+def test_an_evolution_with_another_fitness_starts_again_and_says_so(v1, capsys):
+    data = load(v1 / "synthetic.csv", label="status", group="subject")
+    runs = [
+        evolve(feature_toolbox(data, "multivariate_lda", min_features=2), 6, 5, checkpoint=folder)
+        for folder in (v1 / "evolve", None)
+    ]
+    assert runs[0].logbook == runs[1].logbook
+    assert capsys.readouterr().err.count("the rest is redone") == 1
 
 
 def test_an_evolution_goes_on_where_it_stopped(v1):
@@ -49,6 +87,9 @@ def test_an_evolution_goes_on_where_it_stopped(v1):
 
 
 def test_masks_score_what_they_did(v1):
-    stored, toolbox = np.load(v1 / "masks.npz"), structure_toolbox(synthetic_study())
+    stored, toolbox = (
+        np.load(v1 / "masks.npz"),
+        structure_toolbox(synthetic_study(), scaling="zscore"),
+    )
     assert (stored["format"], stored["version"]) == ("deap_depnet masks", 1)
     assert toolbox.evaluate(toolbox.layout.encode(stored)) == pytest.approx((0.724552,), abs=1e-5)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from deap_depnet import Dataset, synthetic_study
-from deap_depnet.evaluation import CompactSearch, Evaluation
-from deap_depnet.evaluation.analysis import analyse
-from deap_depnet.evaluation.settings import DENSE, Settings
+from deap_depnet.evaluation import CompactSearch, Scores
 from deap_depnet.report import wording
 from deap_depnet.report.page import render_report
 from deap_depnet.report.tables import Table, csv_text
 from deap_depnet.search.space import Space
+from deap_depnet.study.analysis import analyse
+from deap_depnet.study.settings import DENSE, Settings
 
 ATTACK = "<script>document.title='owned'</script><img src=x> $\\frac{"
 MEASURE = """<script>addEventListener("load", () => document.body.textContent = JSON.stringify([
@@ -50,40 +50,48 @@ def test_in_a_browser(analysis, tmp_path):
     flags += [f"user-data-dir={tmp_path / 'profile'}"] + ["no-sandbox"] * (os.geteuid() == 0)
     command = [chromium, *(f"--{flag}" for flag in flags), path.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert '["deap_depnet report",[true,true,true,true],true,1]' in shown
+    assert '["deap_depnet report",[true,true,true],true,1]' in shown
 
 
 @pytest.mark.parametrize(
     ("ours", "dense", "shuffled", "start"),
     [
         (4, 4, [], "The result cannot be told from chance"),
-        (0, 4, [], "The result is worse than"),
-        (12, 4, [1.0] * 19, "The result cannot be told from chance"),
-        (12, 16, [], "The search did not help: the dense"),
-        (12, 12, [], "The search did not help accuracy"),
-        (12, 8, [0.25] * 19, "The model beats chance, and the search helped"),
+        (0, 4, [], "The result cannot be told from chance"),
+        (12, 4, [16] * 19, "The result cannot be told from chance"),
+        (12, 16, [], "The model beats chance, but the dense"),
+        (12, 12, [], "The model beats chance, and is about as"),
+        (12, 8, [4] * 19, "The model beats chance, and the search helped"),
     ],
 )
 def test_the_headline_gives_bad_news_first(analysis, ours, dense, shuffled, start):
-    data, rows = analysis.data, np.arange(64)
+    data = synthetic_study(participants=60, noise=0)
+    place = np.lexsort((data.codes, data.groups)).argsort() % 16
 
     def scoring(right_of_16):
-        named = (data.codes + (rows % 16 >= right_of_16)) % 4
-        return Evaluation(data, [rows], [{"probabilities": np.eye(4)[named][None]}])
+        """Of each participant's four rows of a class, a quarter of `right_of_16` are right."""
+        wrong = place % 4 >= right_of_16 / 4
+        return Scores(data, np.eye(4)[(data.codes + wrong) % 4][None])
 
-    changed = replace(
-        analysis, evolved=scoring(ours), baselines={DENSE: scoring(dense)}, shuffled=shuffled
-    )
+    scores = {"evolved": scoring(ours), "baselines": {DENSE: scoring(dense)}}
+    changed = replace(analysis, data=data, shuffled=list(map(scoring, shuffled)), **scores)
     assert wording.headline(changed).startswith(start)
 
 
 @pytest.mark.parametrize("search", ["both", "features", "structure"])
 def test_the_methods_name_only_what_was_done(analysis, search):
-    compact = replace(analysis.settings.compact, space=Space(search=search))
+    compact = CompactSearch(population=4, generations=1, space=Space(search=search))
     text = wording.methods(replace(analysis, settings=Settings(compact=compact)))
     assert "4 individuals, 1 generation)" in text
-    assert ("analysis of variance" in text) == (search != "structure")
     assert ("connections were cut" in text) == (search != "features")
+    assert "limited to" not in text
+    assert "same total weight" not in text
+
+
+def test_the_methods_state_budgets_and_class_weights(analysis):
+    compact = CompactSearch(balance_classes=True, space=Space(max_features=7, max_connections=90))
+    text = wording.methods(replace(analysis, settings=Settings(compact=compact)))
+    assert all(part in text for part in ("7 features", "90 connections", "same total weight"))
 
 
 def test_text_stays_text_in_tables():

@@ -1,14 +1,12 @@
-import errno
 import gc
-import os
 import random
 import tracemalloc
 
-import numpy as np
 import pytest
-from deap import tools
+from deap import base, creator, tools
 
 from deap_depnet import (
+    Chromosome,
     InputError,
     compact_toolbox,
     evolve,
@@ -16,8 +14,9 @@ from deap_depnet import (
     structure_toolbox,
     synthetic_study,
 )
-from deap_depnet.search import Space, savers
-from deap_depnet.search.checkpoints import open_run, read_state, write_state
+from deap_depnet.operators import mutate_bit_flip
+from deap_depnet.runtime import store
+from deap_depnet.search import Space
 
 
 class Crash(Exception):
@@ -48,7 +47,7 @@ def crash_at(generation):
 
 @pytest.fixture(autouse=True)
 def save_every_generation(monkeypatch):
-    monkeypatch.setattr(savers, "SAVE_EVERY_SECONDS", 0)
+    monkeypatch.setattr(store, "SAVE_EVERY_SECONDS", 0)
 
 
 @pytest.mark.parametrize("make", TOOLBOXES)
@@ -74,7 +73,7 @@ def test_a_resumed_search_equals_one_that_never_stopped(small, tmp_path, make):
 
 def test_other_data_or_settings_are_refused_by_name(small, tmp_path):
     evolve(structure_toolbox(small, (5,)), 4, 1, checkpoint=tmp_path)
-    with pytest.raises(InputError, match=r"'training\.epochs: 5, now 6', 'population: 4, now 5'"):
+    with pytest.raises(InputError, match=r"'epochs: None, now 6', 'population: 4, now 5'"):
         evolve(structure_toolbox(small, (5,), epochs=6), 5, 1, checkpoint=tmp_path)
     with pytest.raises(InputError, match="another 'data'"):
         evolve(structure_toolbox(small.shuffle_labels(0), (5,)), 4, 1, checkpoint=tmp_path)
@@ -82,37 +81,80 @@ def test_other_data_or_settings_are_refused_by_name(small, tmp_path):
 
 def test_a_folder_in_use_or_unwritable_is_refused_before_any_work(small, tmp_path):
     toolbox = feature_toolbox(small)
-    with open_run(tmp_path, {}), pytest.raises(InputError, match="another process"):
+    with store.open_store(tmp_path, {}), pytest.raises(InputError, match="another process"):
         evolve(toolbox, 4, 1, checkpoint=tmp_path)
     with pytest.raises(InputError, match="cannot write"):
         evolve(toolbox, 4, 1, checkpoint=tmp_path / "run.json" / "inside")
     assert toolbox.evaluator.evaluations == 0
 
 
-def test_damage_is_always_noticed_or_harmless(tmp_path):
-    path = tmp_path / "state.zip"
-    write_state(path, {"x": np.arange(5)})
-    whole = path.read_bytes()
-    for k in range(len(whole)):
-        path.write_bytes(whole[:k])
-        with pytest.raises(InputError, match="damaged"):
-            read_state(path)
-        path.write_bytes(whole[:k] + bytes([whole[k] ^ 4]) + whole[k + 1 :])
-        try:
-            assert read_state(path)["x"].tolist() == [0, 1, 2, 3, 4]
-        except InputError as error:
-            assert "damaged" in str(error)
+def test_an_edited_fitness_or_operator_is_refused(small, tmp_path):
+    def toolbox(factor=1, rate=0.1):
+        made = feature_toolbox(small, lambda one: factor * one.sum())
+        made.register("mutate", tools.mutFlipBit, indpb=rate)
+        return made
+
+    first = evolve(toolbox(), 4, 1, checkpoint=tmp_path)
+    assert evolve(toolbox(), 4, 1, checkpoint=tmp_path).population == first.population
+    with pytest.raises(InputError, match=r"fitness\.factor: 1, now 2"):
+        evolve(toolbox(factor=2), 4, 1, checkpoint=tmp_path)
+    with pytest.raises(InputError, match=r"mutate\.indpb: 0\.1, now 0\.2"):
+        evolve(toolbox(rate=0.2), 4, 1, checkpoint=tmp_path)
+    with pytest.raises(InputError, match=r"fitness\.code"):
+        evolve(feature_toolbox(small, lambda one: -one.sum()), 4, 1, checkpoint=tmp_path)
 
 
-def test_a_full_disk_damages_nothing(tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [
+        ({"generations": 2}, {"generations": 7}),
+        ({"generations": 40, "patience": 1}, {"generations": 40, "patience": 9}),
+        ({"max_evaluations": 8}, {"max_evaluations": 25}),
+        ({"target": 0.1}, {"target": 99}),
+    ],
+)
+def test_a_raised_limit_continues_a_search_and_a_lowered_one_is_refused(small, tmp_path, low, high):
+    def search(**options):
+        return evolve(feature_toolbox(small, "multivariate_lda", max_features=3), 6, **options)
 
-    write_state(path := tmp_path / "state.zip", {"x": 1})
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(InputError, match="No space left"):
-        write_state(path, {"x": 2})
-    assert (read_state(path), list(tmp_path.iterdir())) == ({"x": 1}, [path])
+    short, seen = search(**low, checkpoint=tmp_path), []
+    longer = search(**high, checkpoint=tmp_path, callbacks=[lambda r: seen.append(r.generation)])
+    whole = search(**high)
+    assert (longer.population, longer.logbook) == (whole.population, whole.logbook)
+    assert seen[0] == short.generation + 1
+    with pytest.raises(InputError, match="raised but not lowered"):
+        search(**low, checkpoint=tmp_path)
+
+
+def test_each_call_gets_its_own_seconds_and_asks_its_own_callbacks(small, tmp_path):
+    def reached(**options):
+        return evolve(feature_toolbox(small), 6, 9, checkpoint=tmp_path, **options).generation
+
+    assert [reached(max_seconds=0) for _ in range(3)] == [0, 1, 2]
+    assert [reached(callbacks=[lambda r, k=k: r.generation >= k]) for k in (4, 4, 6)] == [4, 4, 6]
+
+
+@pytest.mark.filterwarnings("ignore:A class named")
+@pytest.mark.parametrize("container", [list, Chromosome])
+def test_individuals_come_back_with_their_class_and_attributes(small, tmp_path, container):
+    creator.create("Highest", base.Fitness, weights=(1.0,))
+    creator.create("Tracked", container, fitness=creator.Highest, history=tuple)
+
+    def search(generations, folder):
+        toolbox = feature_toolbox(small)
+
+        def mutate(one):
+            one.history += ({int(sum(one)): 0.5},)
+            return mutate_bit_flip(one, 0.2, rng=toolbox.rng)
+
+        toolbox.register("mutate", mutate)
+        start = [creator.Tracked([1] * 10) for _ in range(5)]
+        run = evolve(toolbox, start, generations, checkpoint=tmp_path / folder)
+        return [(type(one), list(one), one.history) for one in run.population]
+
+    search(2, "parts")
+    assert search(4, "parts") == search(4, "whole")
+    assert {kind for kind, _, _ in search(4, "parts")} == {creator.Tracked}
 
 
 def test_memory_stays_flat_over_a_thousand_generations():

@@ -11,13 +11,11 @@ from hypothesis import strategies as st
 
 from deap_depnet import Chromosome, Dataset, compact_toolbox, evolve, synthetic_study
 from deap_depnet import operators as ops
-from deap_depnet.evaluation import CompactSearch, Pipeline
 from deap_depnet.genome.genes import read_gray, write_gray
 from deap_depnet.genome.network import NetworkLayout
 from deap_depnet.search import Space
 from deap_depnet.search.picking import smallest_good, standard_errors
 from deap_depnet.training import Trainer
-from tests.evaluation.test_protocols import fitted_parts, with_first_participant_replaced
 from tests.training.test_conformance import assert_conforms
 
 SMALL = Space(hidden=(8, 6), max_connections=40)
@@ -132,13 +130,3 @@ def test_standard_errors_count_participants(rng):
     gains = rng.normal(0.3, 1, 9)
     expected = scipy.stats.ttest_1samp(gains, 0).statistic
     assert standard_errors(gains.repeat(20), np.arange(9).repeat(20)) == pytest.approx(expected)
-
-
-def test_the_compact_search_never_sees_the_held_out_participant(small):
-    search = CompactSearch(population=4, generations=2, epochs=20, evidence=-1, space=SMALL)
-    pipeline = Pipeline(structure=search, inner_folds=3, keep_weights=True)
-    changed = with_first_participant_replaced(small)
-    assert fitted_parts(small, pipeline, "nested") == fitted_parts(changed, pipeline, "nested")
-    assert fitted_parts(small, pipeline, "published") != fitted_parts(
-        changed, pipeline, "published"
-    )

@@ -140,11 +140,12 @@ def test_the_model_carries_the_masks_and_has_learned(small):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"fitness": "f1"}, "fitness must be one of"),
+        ({"fitness": "f1"}, "fitness cannot be 'f1'"),
         ({"min_features": 11, "max_features": 12}, "only 10 features"),
         ({"min_features": 4, "max_features": 3}, "max_features"),
         ({"keep": ["pulse"]}, "no feature 'pulse'"),
-        ({"hidden": (0,)}, "width"),
+        ({"hidden": (0,)}, "hidden"),
+        ({"hiden": (3,)}, "did you mean hidden"),
         ({"threads": 0}, "threads"),
     ],
 )

@@ -91,7 +91,3 @@ def _of_features(kind: LeakKind, reasons: dict[str, str]) -> list[Leak]:
 
 def _key(name: str) -> str:
     return " ".join(str(name).split()).casefold()
-
-
-def label_copies(data: "Dataset") -> list[str]:
-    return [data.feature_names[k] for k in sorted(copy_reasons(data))]

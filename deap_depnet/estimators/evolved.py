@@ -1,0 +1,77 @@
+"""The default search as an estimator."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from deap_depnet.data import Dataset
+from deap_depnet.estimators.base import Classifier
+from deap_depnet.estimators.pipeline import Pipeline
+from deap_depnet.estimators.searches import Searches, Steps
+from deap_depnet.estimators.stages import CompactSearch
+from deap_depnet.search import Space
+
+_DEFAULT = CompactSearch()
+
+
+@dataclass(eq=False, repr=False)
+class EvolvedMLPClassifier(Classifier):
+    """A small network whose features, connections and hyperparameters are evolved.
+
+    It imputes and scales its own inputs. After `fit`, `model_` is a `MaskedMLP` that takes the
+    features flagged in `support_`, and `choices_` has the search's record.
+
+    Attributes:
+        hidden: The widths of the dense network, which the result never exceeds.
+        search: What to evolve: "features", "structure" or "both".
+        max_connections: The budget; by default a tenth of the dense network's.
+        max_features: The most features that the model may use.
+        population: The individuals in each generation.
+        generations: How many follow the first.
+        epochs: The longest that a network trains.
+        balance_classes: Give each class the same total weight.
+        cv: The inner folds: a number of group folds, a scikit-learn splitter, or pairs of rows.
+        device: "cpu", or a PyTorch device such as "cuda".
+        random_state: Fixes every random choice.
+        n_jobs: The number of threads.
+    """
+
+    hidden: Sequence[int] = Space.hidden
+    _: KW_ONLY
+    search: str = Space.search
+    max_connections: int | None = None
+    max_features: int | None = None
+    population: int = _DEFAULT.population
+    generations: int = _DEFAULT.generations
+    epochs: int = _DEFAULT.epochs
+    balance_classes: bool = False
+    cv: Any = 3
+    device: str = "cpu"
+    random_state: Any = 0
+    n_jobs: int | None = None
+
+    effort = 100.0
+
+    def fit_steps(self, data: Dataset, searches: Searches) -> Steps[None]:
+        space = Space(
+            search=self.search,
+            hidden=self.hidden,
+            max_connections=self.max_connections,
+            max_features=self.max_features,
+        )
+        search = CompactSearch(
+            population=self.population,
+            generations=self.generations,
+            epochs=self.epochs,
+            balance_classes=self.balance_classes,
+            space=space,
+        )
+        pipeline = Pipeline(
+            hidden=self.hidden,
+            structure=search,
+            inner_folds=self.cv,
+            device=self.device,
+            random_state=self._seed(),
+        )
+        yield from pipeline.fit_steps(data, searches)
+        self._keep(data, pipeline.models_, pipeline.choices_)

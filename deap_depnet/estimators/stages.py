@@ -1,0 +1,141 @@
+"""The optional stages of a `Pipeline`."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Protocol
+
+import numpy as np
+from deap import base
+from pydantic import Field
+
+from deap_depnet.errors import InputError
+from deap_depnet.estimators.choices import Outcome
+from deap_depnet.estimators.searches import Search, Searches, Steps
+from deap_depnet.search import (
+    Evolution,
+    Space,
+    compact_toolbox,
+    feature_toolbox,
+    structure_toolbox,
+)
+from deap_depnet.training import Job, Trainer
+from deap_depnet.validation import Checked
+
+
+class FeatureSearch(Search):
+    """Select features `among` one feature set.
+
+    `population`, `generations` and `elite` go to `evolve`, and the `options` to `feature_toolbox`.
+    """
+
+    factory = feature_toolbox
+    among: str
+
+    def __init__(
+        self,
+        *,
+        among: str = "ALL",
+        population: int = 100,
+        generations: int = 100,
+        elite: int = 1,
+        **options: Any,
+    ) -> None:
+        super().__init__(
+            options, among=among, population=population, generations=generations, elite=elite
+        )
+
+    def select(self, trainer: Trainer, searches: Searches) -> Steps[Outcome]:
+        return self.run(replace(trainer, data=trainer.data.select(self.among)), searches)
+
+    def conclude(self, toolbox: base.Toolbox, run: Evolution) -> Outcome:
+        return Outcome.of(run, toolbox.decode(run.best))
+
+
+class Structure(Protocol):
+    """A stage that decides the network. `dense` is what the pipeline would train without it."""
+
+    def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
+        """Make every choice that takes a search."""
+
+    def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
+        """The designed model, trained on the trainer's rows, and its number of epochs."""
+
+
+class _Masking:
+    """The outcome's bits are a mask for the dense network."""
+
+    def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
+        return trainer.fit(replace(dense, mask=outcome.bits))
+
+
+class StructureSearch(_Masking, Search):
+    """Guo's search of the connections.
+
+    `population`, `generations` and `elite` go to `evolve`, and the `options` to
+    `structure_toolbox`. Their `training` is that of the fitness, not of the final network.
+    """
+
+    factory = structure_toolbox
+    supplied = ("hidden", "activations", "module")
+
+    def __init__(
+        self, *, population: int = 500, generations: int = 20, elite: int = 0, **options: Any
+    ) -> None:
+        super().__init__(options, population=population, generations=generations, elite=elite)
+
+    def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
+        network: Any = dense.architecture
+        return self.run(trainer, searches, hidden=network.hidden, activations=network.activations)
+
+
+class CompactSearch(Search):
+    """The default search. The `options` go to `compact_toolbox`."""
+
+    factory = compact_toolbox
+    elite = None
+
+    def __init__(self, *, population: int = 16, generations: int = 6, **options: Any) -> None:
+        super().__init__(options, population=population, generations=generations)
+
+    def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
+        return self.run(trainer, searches, space=self._space(dense))
+
+    def conclude(self, toolbox: base.Toolbox, run: Evolution) -> Outcome:
+        return replace(super().conclude(toolbox, run), bits=toolbox.pick(run.population).bits)
+
+    def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
+        toolbox = self.toolbox(trainer, space=self._space(dense), seed=dense.training.seed)
+        return toolbox.model(outcome.bits), self.epochs
+
+    def _space(self, dense: Job) -> Space:
+        """The widths may be given to the pipeline or to the space."""
+        network: Any = dense.architecture
+        widths = {network.hidden, self.space.hidden} - {Space.hidden}
+        if len(widths) > 1:
+            raise InputError("the pipeline and its search's space have different hidden widths")
+        return replace(self.space, hidden=widths.pop()) if widths else self.space
+
+
+@dataclass(frozen=True)
+class RandomMask(_Masking):
+    """A control: as many connections as the stage `like` finds, placed at random."""
+
+    like: Structure
+
+    def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
+        found = yield from self.like.design(trainer, dense, searches)
+        if isinstance(self.like, _Masking):
+            count = found.bits.sum()
+        else:
+            count = self.like.train(trainer, dense, found)[0].connections
+        order = np.random.default_rng([trainer.seed, 1]).permutation(dense.architecture.connections)
+        return Outcome(features=found.features, bits=order < count)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruning(Checked):
+    """Distinctiveness pruning after training. The fields go to `prune`."""
+
+    by: Literal["activations", "weights"] = "activations"
+    similar: Annotated[float, Field(ge=0, le=90)] = 15
+    opposite: Annotated[float, Field(ge=90, le=180)] = 165
+    remove_both: bool = False

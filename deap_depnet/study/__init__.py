@@ -1,0 +1,1 @@
+"""One table's whole analysis, and its settings."""

@@ -1,0 +1,100 @@
+"""Everything that decides the result of an analysis, and the methods that it describes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
+from deap_depnet.errors import InputError, require_choice
+from deap_depnet.estimators import CompactSearch, FeatureSearch, Pipeline, StructureSearch
+from deap_depnet.estimators.baselines import baselines
+from deap_depnet.evaluation.metrics import METRICS
+from deap_depnet.search import GUO_FEATURES
+from deap_depnet.training import Training, require_device
+from deap_depnet.validation import Checked, Several, Whole, updated
+
+EVOLVED, DENSE = "evolved network", "dense network"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Papers(Checked):
+    """Guo's procedure: LDA feature selection, then a search of connections, then `training`."""
+
+    selection: FeatureSearch = field(
+        default_factory=lambda: FeatureSearch(variation=GUO_FEATURES, generations=1000, elite=0)
+    )
+    structure: StructureSearch = field(default_factory=StructureSearch)
+    training: Training = Training(epochs=800, stopping="validation_loss")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Checked):
+    """The keys of a settings file.
+
+    Attributes:
+        preset: Chooses between `compact` and `papers`. Both take the layer widths, what to search
+            and the feature budget from `compact.space`.
+        metric: What the verdict tests; by default AUC.
+        seed: Fixes every random choice.
+        permutations: How many label shuffles give a p-value.
+        outer_folds: By default one participant is left out, up to 20; above that, 10 folds.
+        inner_folds: The folds that guide each search.
+        scaling: How features are scaled, for every method.
+        engine: What trains the networks.
+        device: Where it does so.
+        compact: The default search. Its `balance_classes` applies to every method.
+        papers: Guo's procedure.
+        dense: How the dense baseline trains.
+    """
+
+    preset: Literal["compact", "papers"] = "compact"
+    metric: str | None = None
+    seed: Whole = 0
+    permutations: Whole = 0
+    outer_folds: Several | None = None
+    inner_folds: Several = 3
+    scaling: Scaling = DEFAULT_SCALING
+    engine: Literal["auto", "numba", "torch"] = "auto"
+    device: str = "cpu"
+    compact: CompactSearch = field(default_factory=CompactSearch)
+    papers: Papers = field(default_factory=Papers)
+    dense: Training = Training(epochs=200, learning_rate=0.01)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_device(self.device)
+        if self.metric is not None:
+            require_choice("metric", self.metric, METRICS)
+        if self.preset == "papers" and self.compact.space.max_connections is not None:
+            raise InputError("the papers' search has no budget of connections")
+
+    def pipeline(self, data: Dataset) -> Pipeline:
+        if self.preset == "compact":
+            return replace(self._dense(), structure=self.compact)
+        space, selection = self.compact.space, self.papers.selection
+        # Unbounded, the LDA fitness ends with one feature. Guo kept about half.
+        features = data.X.shape[1]
+        size = min(space.max_features or selection.max_features or -(-features // 2), features)
+        least = size if selection.min_features == 1 else selection.min_features
+        pinned = updated(selection, {"min_features": least, "max_features": size})
+        return replace(
+            self._dense(),
+            training=self._balanced(self.papers.training),
+            selection=() if space.search == "structure" else (pinned,),
+            structure=None if space.search == "features" else self.papers.structure,
+        )
+
+    def baselines(self) -> dict[str, Any]:
+        return {DENSE: self._dense(), **baselines(self.scaling, self.compact.balance_classes)}
+
+    def _dense(self) -> Pipeline:
+        return Pipeline(
+            hidden=self.compact.space.hidden,
+            training=self._balanced(self.dense),
+            scaling=self.scaling,
+            inner_folds=self.inner_folds,
+            engine=self.engine,
+            device=self.device,
+        )
+
+    def _balanced(self, training: Training) -> Training:
+        return replace(training, balance_classes=True) if self.compact.balance_classes else training
