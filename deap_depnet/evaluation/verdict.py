@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from deap_depnet.evaluation.intervals import Estimate
+from deap_depnet.evaluation.intervals import CHANCE_MARGIN, Estimate
 from deap_depnet.evaluation.metrics import METRICS
 from deap_depnet.evaluation.scores import Scores
 
@@ -15,7 +15,7 @@ FEWEST_SHUFFLES = 19
 
 
 class Finding(Enum):
-    """Each value is the headline."""
+    """Each value states the finding."""
 
     TOO_FEW = "There are too few participants to tell the result from chance."
     CHANCE = "The result cannot be told from chance."
@@ -23,64 +23,149 @@ class Finding(Enum):
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What `judge` found. `estimate`, `chance` and `shuffled` are in the units of `metric`."""
+class Result:
+    """The `estimate` of the metric named `metric`, and its `chance` level."""
 
-    finding: Finding
     metric: str
     estimate: Estimate
     chance: float
-    beats_largest_class: bool
+
+    @property
+    def clears_chance(self) -> bool:
+        """Whether the whole interval is better than chance."""
+        sign = METRICS[self.metric].sign
+        return all(sign * end > sign * self.chance for end in self.estimate)
+
+    def __str__(self) -> str:
+        metric = METRICS[self.metric]
+        value, low, high = map(metric.pattern.format, self.estimate)
+        return f"{metric.title} is {value} (95% interval {low} to {high})"
+
+
+@dataclass(frozen=True)
+class Verdict(Result):
+    """What `judge` found about one metric.
+
+    `accuracy` is None for a measurement. `shuffled` holds the metric on shuffled labels.
+    """
+
+    too_few: bool
+    accuracy: Result | None
     shuffled: tuple[float, ...]
-    p_value: float | None
+    cross_validated: bool
+
+    @property
+    def p_value(self) -> float | None:
+        """The share of shuffles, the real labels among them, that did at least as well."""
+        if not self.shuffled:
+            return None
+        sign, value = METRICS[self.metric].sign, self.estimate.value
+        # Equal scores can differ in their last bit, and must still count as ties.
+        as_good = sum(sign * (one - value) >= -1e-12 * abs(value) for one in self.shuffled)
+        return (1 + as_good) / (1 + len(self.shuffled))
+
+    @property
+    def finding(self) -> Finding:
+        if self.too_few:
+            return Finding.TOO_FEW
+        refuted = len(self.shuffled) >= FEWEST_SHUFFLES and (self.p_value or 0) > 0.05
+        return Finding.BEATS_CHANCE if self.clears_chance and not refuted else Finding.CHANCE
 
     @property
     def above_chance(self) -> bool:
         return self.finding is Finding.BEATS_CHANCE
 
     @property
+    def beats_largest_class(self) -> bool | None:
+        """Whether accuracy is clearly better than always naming the largest class."""
+        return self.accuracy.clears_chance if self.accuracy else None
+
+    @property
     def headline(self) -> str:
+        """One sentence, which never lets a good AUC pass for a good accuracy."""
+        if self.above_chance and self.beats_largest_class is False:
+            return (
+                f"The model beats chance, but its accuracy is {self._shortfall} than always "
+                "naming the largest class."
+            )
         return self.finding.value
 
     def sentences(self) -> list[str]:
         """The evidence for the headline."""
-        metric = METRICS[self.metric]
-        value, low, high, chance = map(metric.pattern.format, (*self.estimate, self.chance))
+        written = METRICS[self.metric].pattern.format
         sentences = [
-            f"On participants that nothing was fitted to, {metric.title} is {value} "
-            f"(95% interval {low} to {high}); chance is {chance}."
+            f"On participants that nothing was fitted to, {self}; chance is {written(self.chance)}."
         ]
-        if not self.beats_largest_class:
-            sentences.append("Accuracy is no better than always naming the largest class.")
+        if self.accuracy and self.metric != "accuracy":
+            relation = "better" if self.beats_largest_class else self._shortfall
+            sentences.append(
+                f"The {self.accuracy}, which is {relation} than always naming the largest class "
+                f"({self.accuracy.chance:.1%})."
+            )
+        elif self.accuracy:
+            sentences.append("Chance here is always naming the largest class.")
+        if self.too_few:
+            sentences.append(
+                "With so few participants, or so few in one class, even perfect predictions could "
+                "be luck. More participants would help; more rows from the same ones would not."
+            )
         if self.shuffled:
             sentences.append(
-                f"On {len(self.shuffled)} label shuffles the same procedure averaged "
-                f"{metric.pattern.format(np.mean(self.shuffled))}; p = {self.p_value:.3g}."
+                f"On {len(self.shuffled)} label shuffles the same procedure's "
+                f"{METRICS[self.metric].title} averaged {written(np.mean(self.shuffled))}; "
+                f"p = {self.p_value:.3g}."
             )
         return sentences
 
     def methods(self) -> str:
         """How the intervals and the verdict were reached, for a paper's methods."""
-        return "Intervals count participants, and are paired for differences."
+        pooled = "Metrics pool the held-out predictions of all rows"
+        sentences = [
+            pooled + ("; AUC averages each class against the rest." if self.accuracy else "."),
+            "The 95% intervals take the participant as the unit, by a beta approximation to "
+            "Gaffke's bound with a cluster-robust variance. Differences between methods have "
+            "Student's intervals, paired by participant.",
+        ]
+        if self.cross_validated:
+            sentences.append(
+                "Because folds share training participants, the intervals were widened by amounts "
+                f"calibrated in simulation (to {CHANCE_MARGIN:g} times Student's margin near "
+                "chance), and the favourable end allows for the pessimism of holding "
+                "participants out."
+            )
+        sentences.append(
+            f"A result was taken to beat chance if the whole interval of its "
+            f"{METRICS[self.metric].title} did."
+        )
+        if self.shuffled:
+            veto = ", and had to be at most 0.05" if len(self.shuffled) >= FEWEST_SHUFFLES else ""
+            sentences.append(
+                f"The p-value comes from repeating the procedure on {len(self.shuffled)} shuffles, "
+                f"which exchanged labels among participants and rotated them within each{veto}."
+            )
+        return " ".join(sentences)
+
+    @property
+    def _shortfall(self) -> str:
+        ahead = self.accuracy and self.accuracy.estimate.value > self.accuracy.chance
+        return "not measurably better" if ahead else "no better"
 
 
 def judge(scores: Scores, metric: str | None = None, shuffled: Sequence[float] = ()) -> Verdict:
-    """The verdict on `scores`, by `metric` (None for AUC).
+    """The verdict on some `scores`.
 
-    `shuffled` has the same metric from each repeat of the whole procedure on shuffled labels.
+    `metric` names what to test: by default AUC, or R² for a measurement. `shuffled` has that metric
+    from each repeat of the whole procedure on shuffled labels. From 19 of them on, a p-value over
+    0.05 overrules an interval that clears chance.
     """
-    metric = metric or "auc"
-    estimate, chance = scores.metric(metric), scores.chance_of(metric)
-    as_good = sum(value >= estimate.value for value in shuffled)
-    p_value = (1 + as_good) / (1 + len(shuffled))
-    refuted = len(shuffled) >= FEWEST_SHUFFLES and p_value > 0.05
-    finding = Finding.BEATS_CHANCE if estimate.low > chance and not refuted else Finding.CHANCE
+    metric = metric or scores.scoring.default
+    has_accuracy = "accuracy" in scores.scoring.metrics
     return Verdict(
-        finding,
         metric,
-        estimate,
-        chance,
-        scores.estimate.low > scores.chance,
-        tuple(shuffled),
-        p_value if len(shuffled) else None,
+        scores.metric(metric),
+        scores.chance_of(metric),
+        too_few=scores.evidence(metric).too_few,
+        accuracy=Result("accuracy", scores.estimate, scores.chance) if has_accuracy else None,
+        shuffled=tuple(map(float, shuffled)),
+        cross_validated=scores.fold_of_row is not None,
     )
