@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -36,7 +36,10 @@ class Outcomes:
         return self.label.encode(self.y)
 
 
-class Scores:
+Data = TypeVar("Data", bound=Dataset | Outcomes)
+
+
+class Scores(Generic[Data]):
     """Metrics that pool all rows and average over repeats, with 95% intervals.
 
     `probabilities` are repeats × rows × classes, with the rows in the order of `data`. For a
@@ -49,7 +52,7 @@ class Scores:
 
     def __init__(
         self,
-        data: Dataset | Outcomes,
+        data: Data,
         probabilities: np.ndarray,
         fold_of_row: np.ndarray | None = None,
     ) -> None:
