@@ -31,10 +31,6 @@ class Outcomes:
     groups: np.ndarray
     label: Label
 
-    @cached_property
-    def targets(self) -> np.ndarray:
-        return self.label.encode(self.y)
-
 
 Data = TypeVar("Data", bound=Dataset | Outcomes)
 
@@ -126,7 +122,7 @@ class Scores(Generic[Data]):
     @cached_property
     def correct(self) -> np.ndarray:
         """For each row, the share of repeats that got it right."""
-        return (self._named == self.data.targets).mean(axis=0)
+        return (self._named == self._targets).mean(axis=0)
 
     def by_participant(self) -> dict[Any, float]:
         """Each participant's accuracy."""
@@ -137,7 +133,7 @@ class Scores(Generic[Data]):
         """Counts of true × predicted class."""
         counts = np.zeros((self.data.label.outputs,) * 2)
         for named in self._named:
-            np.add.at(counts, (self.data.targets, named), 1)
+            np.add.at(counts, (self._targets, named), 1)
         return counts / len(self._named)
 
     def class_metrics(self) -> dict[str, np.ndarray]:
@@ -158,7 +154,7 @@ class Scores(Generic[Data]):
         """The scores of one decision a participant, or None if some have several labels."""
         first_rows = np.unique(self._owner, return_index=True)[1]
         data, folds = self.data, self.fold_of_row
-        if not np.array_equal(data.targets, data.targets[first_rows][self._owner]):
+        if not np.array_equal(self._targets, self._targets[first_rows][self._owner]):
             return None
         return Scores(
             Outcomes(data.y[first_rows], data.groups[first_rows], data.label),
@@ -177,7 +173,7 @@ class Scores(Generic[Data]):
             return None
         if "accuracy" not in self.scoring.metrics:
             return decided.metrics()
-        positives = [1] if self.data.label.outputs == 2 else np.unique(self.data.targets).tolist()
+        positives = [1] if self.data.label.outputs == 2 else np.unique(self._targets).tolist()
         tallies = [decided._class_tallies(code) for code in positives]
         return decided.metrics() | {
             "sensitivity": share_interval(_mean([one["recall"] for one in tallies])),
@@ -213,25 +209,25 @@ class Scores(Generic[Data]):
         return self.scoring.metrics[name]
 
     def _scale(self, name: str) -> Scale:
-        return self._metric(name).scale(self.data.targets, self.data.label.outputs)
+        return self._metric(name).scale(self._targets, self.data.label.outputs)
 
     def _tally(self, name: str) -> Tally:
         """By participant."""
         metric = self._metric(name)
         if name not in self._tallies:
-            rows = _mean([metric.tally(self.data.targets, one) for one in self.probabilities])
+            rows = _mean([metric.tally(self._targets, one) for one in self.probabilities])
             self._tallies[name] = Tally(rows.value, *map(self._sums, (rows.pulls, rows.weights)))
         return self._tallies[name]
 
     def _unshifted(self, name: str) -> float:
-        undo_shift, targets = self.scoring.undo_shift, self.data.targets
+        undo_shift, targets = self.scoring.undo_shift, self._targets
         if undo_shift is None or self.fold_of_row is None:
             return self.value(name)
         unshifted = (undo_shift(targets, one, self.fold_of_row) for one in self.probabilities)
         return float(np.mean([self._metric(name).tally(targets, one).value for one in unshifted]))
 
     def _class_tallies(self, code: int) -> dict[str, Tally]:
-        votes, is_true = (self._named == code).mean(axis=0), self.data.targets == code
+        votes, is_true = (self._named == code).mean(axis=0), self._targets == code
         right, named, true = map(self._sums, (votes * is_true, votes, is_true))
         rows = np.bincount(self._owner)
         rightly_passed = rows - named - true + right
@@ -246,6 +242,11 @@ class Scores(Generic[Data]):
     def _sums(self, values: np.ndarray) -> np.ndarray:
         """Each participant's sum of one value a row."""
         return np.bincount(self._owner, values)
+
+    @cached_property
+    def _targets(self) -> np.ndarray:
+        """Class codes, or a measurement in its own units even where a model's label scales it."""
+        return self.data.label.unscale(self.data.label.encode(self.data.y))
 
     @cached_property
     def _owner(self) -> np.ndarray:

@@ -80,6 +80,8 @@ def test_a_measurement_has_r2_and_error_in_any_unit(rng):
     )
     assert rescaled.metric("r2") == pytest.approx(found.metric("r2"))
     assert rescaled.metric("mae") == pytest.approx(1e3 * np.array(found.metric("mae")))
+    cohort = Outcomes(y, groups, found.data.label.fitted(y[:40]))
+    assert Scores(cohort, found.probabilities).value("r2") == pytest.approx(found.value("r2"))
     with pytest.raises(InputError, match="one of r2, mae, not 'auc'"):
         found.metric("auc")
 
