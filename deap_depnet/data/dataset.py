@@ -92,7 +92,9 @@ class Dataset:
         if hasattr(X, "columns"):
             X, of_pandas = coded_frame(X.set_axis(self.feature_names, axis=1))
             self.categories |= of_pandas
-        self.X = _numbers(X, self.feature_names)
+        self.row_numbers = np.arange(1, rows + 1) if row_numbers is None else row_numbers
+        self.row_offset = row_offset
+        self.X = _numbers(X, self.feature_names, self.row_numbers + row_offset)
         for column in np.flatnonzero(self.feature_mask(list(self.categories))):
             name = self.feature_names[column]
             check_codes(name, self.X[:, column], self.categories[name])
@@ -107,8 +109,6 @@ class Dataset:
         self.weights = None if weights is None else _weights(weights, rows)
         self.feature_sets = {name: list(names) for name, names in (feature_sets or {}).items()}
         self.synthetic = synthetic
-        self.row_numbers = np.arange(1, rows + 1) if row_numbers is None else row_numbers
-        self.row_offset = row_offset
         if len(self.participants) < 2:
             raise InputError(
                 f"there is only one participant ({self.groups[0]}); at least 2 are needed, "
@@ -271,7 +271,7 @@ def as_numbers(X: Any) -> np.ndarray:
         raise InputError(f"features must be numbers: {error}") from None
 
 
-def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
+def _numbers(X: Any, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
     kinds = X.dtypes.items() if hasattr(X, "columns") else ()
     if text := [name for name, kind in kinds if kind.kind not in "biuf"]:
         raise InputError(
@@ -282,7 +282,7 @@ def _numbers(X: Any, names: Sequence[str]) -> np.ndarray:
     if (huge := np.abs(values) > MAX_MAGNITUDE).any():
         row, column = np.argwhere(huge)[0]
         raise InputError(
-            f"feature {names[column]!r} is {values[row, column]} in row {row}; "
+            f"feature {names[column]!r} is {values[row, column]} in row {rows[row]}; "
             "use a finite value, or NaN for a missing one"
         )
     return values

@@ -150,15 +150,18 @@ def _fitting(
     """
     first = last = 0
     for number, cells in rows:
-        if len(cells) != width or any(map(is_filled, cells[headed:])):
-            expected = width if len(cells) != width else headed
-            message = (
-                f"{source}, row {number} has {len(cells)} cells where {expected} were expected"
-            )
+        if len(cells) != width:
+            message = f"{source}, row {number} has {len(cells)} cells where {width} were expected"
             if ends_hint and last and all(len(own) != width for _, own in islice(rows, 100)):
-                raise InputError(f"{message}; if it is a note, pass --rows {first}:{last}")
-            cause = "quote any cell that holds the separator" if len(cells) > expected else ""
-            raise InputError(f"{message}; {cause or 'mark each missing value, as with NA'}")
+                raise InputError(
+                    f"{message}; correct it or, for a note, pass --rows {first}:{last}"
+                )
+            raise InputError(f"{message}; look for a lost or a spare separator")
+        if any(map(is_filled, cells[headed:])):
+            raise InputError(
+                f"{source}, row {number} has {width} cells where {headed} were expected; give each "
+                "column a name in the header, and put quotes round any cell that has the separator"
+            )
         first, last = first or number, number
         yield number, cells
 
@@ -204,7 +207,11 @@ def _from_frame(frame: Any, options: TableOptions) -> Sheet:
     _check_size("the DataFrame", *frame.shape)
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    filled = np.flatnonzero(~(frame.isna() | frame.eq("")).all(axis=1))
+    blank = np.ones(len(frame), bool)
+    for _, own in frame.items():
+        rest = own.iloc[np.flatnonzero(blank)].astype(object)
+        blank[blank] = rest.isna() | (rest.astype(str).str.strip() == "")
+    filled = np.flatnonzero(~blank)
     if not len(filled):
         raise InputError("the DataFrame is empty")
     series = [own for _, own in frame.iloc[filled].items()]

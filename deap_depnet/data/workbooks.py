@@ -15,7 +15,7 @@ from deap_depnet.errors import InputError, listing
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 500_000_000
 # What stands in for a formula whose result the workbook does not hold.
 UNCALCULATED = "#UNCALCULATED!"

@@ -98,6 +98,7 @@ def test_workbooks_and_dataframes(read, tmp_path):
         (CLEAN.replace("30", "lost"), {}, "table.csv, row 4, column 'rate': 'lost'"),
         (CLEAN.replace("30", "3_0"), {}, "row 4, column 'rate': '3_0'"),
         (CLEAN.replace("30", "inf"), {}, "row 4, column 'rate': 'inf' is not a finite"),
+        (CLEAN.replace("30", "1e200"), {}, r"'rate' is 1e\+200 in row 4"),
         (CLEAN.replace(",30", ""), {}, "row 4 has 3 cells where 4"),
         (CLEAN.replace("30", "30,5"), {}, "row 4 has 5 cells where 4"),
         (CLEAN.replace("mild,30", ",30"), {}, "row 4, column 'status' has no label"),
