@@ -120,5 +120,14 @@ def export(folder: Run, out: Annotated[Path, _text("A new ONNX file.", "FILE")])
     export_model(folder, out)
 
 
+@app.command()
+@with_table_options(*TRAINING_ONLY)
+def score(folder: Run, files: Files, table: dict[str, Any], json: Json = False) -> None:
+    """Measure a run's model on an outside cohort whose labels are known."""
+    from deap_depnet.cli.score import score_table
+
+    score_table(folder, files, table, json)
+
+
 def main() -> None:
     run_program(app)

@@ -12,6 +12,7 @@ from deap_depnet.data import Label
 from deap_depnet.data.new_rows import Line
 from deap_depnet.data.wild import EMPTY_ROW
 from deap_depnet.errors import InputError, listing, printable
+from deap_depnet.evaluation.scores import pool_by_participant
 from deap_depnet.files import write_atomically
 from deap_depnet.report.tables import csv_text
 
@@ -28,7 +29,7 @@ def predict_table(
     participants = rows.participants(required=model.needs_groups)
     X = trained.inputs(rows, participants)
     estimates = model.estimate(X, participants)
-    flags = _flags(model.doubts(X, participants), X, model.feature_names)
+    flags = trained.flags(X, participants)
     judged = ~np.isnan(X).all(axis=1)
 
     columns: Columns = {} if participants is None else {"participant": participants}
@@ -44,16 +45,10 @@ def predict_table(
     else:
         write_atomically(out, text)
     _count_flags([EMPTY_ROW if line.position is None else flags[line.position] for line in lines])
+    if participants is not None and rows.stacked:
+        _note_shared(lines, participants)
     if participants is not None and "" in participants:
         note(f"Rows that name no participant: {participants.count(''):,}.")
-
-
-def _flags(doubts: list[str], X: np.ndarray, names: list[str]) -> list[str]:
-    """Even one gap is worth knowing of: it may be the feature that decides."""
-    flags, features = list(doubts), np.array(names)
-    for row in np.flatnonzero(np.isnan(X).any(axis=1)):
-        flags[row] = flags[row] or f"missing: {listing(features[np.isnan(X[row])], most=3)}"
-    return flags
 
 
 def _predictions(label: Label, estimates: np.ndarray) -> Columns:
@@ -68,15 +63,16 @@ def _decisions(
     label: Label, estimates: np.ndarray, participants: np.ndarray, judged: np.ndarray
 ) -> Columns:
     """Each participant's one decision, repeated in each of their rows."""
-    names, owner = np.unique(participants, return_inverse=True)
-    counts = np.bincount(owner, judged)
-    pooled = np.zeros((len(names), estimates.shape[1]))
-    np.add.at(pooled, owner[judged], estimates[judged])
-    pooled = (pooled / np.maximum(counts, 1)[:, None])[owner]
-    columns = {"participant_prediction": label.decide(pooled).tolist()}
+    counted = judged & (participants != "")
+    names, pooled = pool_by_participant(estimates[counted], participants[counted])
+    decisions = {"participant_prediction": label.decide(pooled).tolist()}
     if label.task != "regression":
-        columns["participant_confidence"] = pooled.max(axis=1).round(7).tolist()
-    return _where((counts[owner] > 0) & (participants != ""), columns)
+        decisions["participant_confidence"] = pooled.max(axis=1).round(7).tolist()
+    columns = {}
+    for title, values in decisions.items():
+        decided = dict(zip(names.tolist(), values, strict=True))
+        columns[title] = [decided.get(name, "") for name in participants.tolist()]
+    return columns
 
 
 def _where(shown: np.ndarray, columns: Columns) -> Columns:
@@ -103,3 +99,11 @@ def _count_flags(flags: list[str]) -> None:
             f"Rows that the model cannot fully judge: {flagged:,} of {len(flags):,}; the column "
             f"'flag' says why.{empty if counts[EMPTY_ROW] else ''}"
         )
+
+
+def _note_shared(lines: list[Line], participants: list[str]) -> None:
+    """Two sites may each have a p01."""
+    pairs = {(participants[own.position], own.file) for own in lines if own.position is not None}
+    files = Counter(name for name, _ in pairs if name)
+    if shared := sorted(name for name, count in files.items() if count > 1):
+        note(f"These IDs are in several files, and each counts as one person: {listing(shared)}.")

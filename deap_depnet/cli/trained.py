@@ -12,7 +12,7 @@ from deap_depnet.data.loading import table_options
 from deap_depnet.data.new_rows import NewRows
 from deap_depnet.data.provenance import Provenance
 from deap_depnet.data.sheets import name_key
-from deap_depnet.errors import printable
+from deap_depnet.errors import listing, printable
 from deap_depnet.files import read_json
 from deap_depnet.networks.mlp import MaskedMLP
 from deap_depnet.networks.storage import load_model
@@ -56,6 +56,13 @@ class Trained:
     def inputs(self, rows: NewRows, participants: Any) -> np.ndarray:
         columns = rows.features(self.model.columns, self.model.categories)
         return self.model.inputs(columns, participants)
+
+    def flags(self, X: np.ndarray, participants: Any) -> list[str]:
+        """The model's doubts of each row, and any gap: it may be the feature that decides."""
+        flags, features = self.model.doubts(X, participants), np.array(self.model.feature_names)
+        for row in np.flatnonzero(np.isnan(X).any(axis=1)):
+            flags[row] = flags[row] or f"missing: {listing(features[np.isnan(X[row])], most=3)}"
+        return flags
 
     def _widths(self) -> set[int]:
         """The training table's number of columns, or one fewer if the label was its last."""

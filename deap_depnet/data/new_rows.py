@@ -50,9 +50,7 @@ class NewRows:
         # Each part is a run of rows, in one sheet or in several side by side.
         self._parts = [[sheet] for sheet in self.sheets] if shared else [self.sheets]
         for part in self._parts:
-            if missing := [name for name in names if not _places(part, name)]:
-                files = " and ".join(sheet.source for sheet in part)
-                raise InputError(f"the model needs the columns {listing(missing)}, not in {files}")
+            _needed(part, names)
             if len(part) > 1:
                 self._check_join(part)
         check_size(len(self), len(names))
@@ -64,9 +62,6 @@ class NewRows:
     def stacked(self) -> bool:
         return len(self._parts) > 1
 
-    def has(self, names: Sequence[str]) -> bool:
-        return all(_places(part, name) for part in self._parts for name in names)
-
     def unused_files(self, names: Sequence[str]) -> list[str]:
         return [s.source for s in self.sheets if not any(_places([s], name) for name in names)]
 
@@ -74,7 +69,7 @@ class NewRows:
         """Rows × `names`, with NaN for a gap, and with codes for the levels of `categories`."""
         blocks = []
         for part in self._parts:
-            places = [_places(part, name)[0] for name in names]
+            places = _needed(part, names)
             named = zip(places, names, strict=True)
             levels = {place: categories[name] for place, name in named if name in categories}
             blocks.append(read_features(places, levels, self.options, self._gaps(part)))
@@ -159,3 +154,11 @@ class NewRows:
 def _places(sheets: Sequence[Sheet], name: str) -> list[Place]:
     columns = [(sheet, column_named(sheet, name)) for sheet in sheets]
     return [(sheet, column) for sheet, column in columns if column is not None]
+
+
+def _needed(part: list[Sheet], names: Sequence[str]) -> list[Place]:
+    places = {name: _places(part, name) for name in names}
+    if missing := [name for name, own in places.items() if not own]:
+        files = " and ".join(sheet.source for sheet in part)
+        raise InputError(f"the model needs the columns {listing(missing)}, not found in {files}")
+    return [own[0] for own in places.values()]
