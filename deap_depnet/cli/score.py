@@ -11,7 +11,6 @@ from deap_depnet.cli.console import say
 from deap_depnet.cli.trained import Trained, note
 from deap_depnet.data import Label
 from deap_depnet.data.columns import respelled, value_key
-from deap_depnet.data.labels import Measurement
 from deap_depnet.data.new_rows import NewRows
 from deap_depnet.data.provenance import Provenance
 from deap_depnet.errors import InputError, listing
@@ -32,9 +31,7 @@ def score_table(folder: Path, files: list[Path], options: dict[str, Any], as_jso
 
     X = trained.inputs(rows, participants)
     groups = np.arange(len(y)) if participants is None else np.array(participants)
-    # Scores go by a measurement's own units, not by the scale that the model learned it on.
-    label = Measurement() if model.label.task == "regression" else model.label
-    scores = Scores(Outcomes(y, groups, label), model.estimate(X, participants)[None])
+    scores = Scores(Outcomes(y, groups, model.label), model.estimate(X, participants)[None])
     people = len(np.unique(groups))
     decided = scores.participant_metrics() if people < len(y) else None
     verdict = judge(scores)
@@ -101,8 +98,8 @@ def _refuse_training_rows(rows: NewRows, trained: Trained) -> None:
             continue
         if seen := fingerprints.seen_rows(X):
             raise InputError(
-                f"the model was trained on {len(seen):,} of these {len(rows):,} rows, the first "
-                f"being {rows.place(seen[0])}; score only new rows, since the run's own report "
+                f"the model was trained on at least {len(seen):,} of these {len(rows):,} rows, "
+                f"such as {rows.place(seen[0])}; score only new rows, since the run's own report "
                 "gives the held-out figures for its table"
             )
 

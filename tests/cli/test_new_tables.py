@@ -1,4 +1,4 @@
-"""`depnet predict` and `depnet score`, on models that are trained here without a search."""
+"""`depnet predict` and `depnet score`. To be quick, most models are trained without a search."""
 
 import io
 import json
@@ -201,6 +201,37 @@ def test_an_escape_character_stays_text(new):
     assert "p\\x1b[2J0" in shown.stdout and "x1b" in shown.stderr
 
 
+def test_a_run_takes_the_table_options_and_leaves_what_the_other_commands_need(new, tmp_path):
+    frame = cohort(0, "p\x1b[2J", people=8).rename(columns={"f0": "f\x1b[31m"})
+    frame.loc[2], frame.loc[4, "f1"], frame.loc[5, "f\x1b[31m"] = None, -999, 1e6
+    frame.loc[32] = [0, 0, 0, 0, None, None, None]
+    path, out = new(frame), tmp_path / "run"
+    options = ["--label", "status", "--group", "subject", "--categorical", "sex", "--rows", ":33"]
+    options += ["--missing", "f1=-999", "--set", "first=0:1", "--set", "first=sex"]
+    facts = json.loads(invoke("inspect", path, *options, "--json").stdout)
+    assert facts["feature_sets"] == {"first": ["f\x1b[31m", "f1", "sex"]}
+    assert (facts["missing"], facts["categories"]) == (1, {"sex": ["F", "M"]})
+    assert facts["wild_cells"] == [{"row": 7, "column": "f\x1b[31m", "value": 1e6}]
+
+    (settings := tmp_path / "settings.toml").write_text("outer_folds = 2")
+    shown = [invoke("inspect", path), invoke("inspect", path, *options)]
+    shown.append(invoke("run", path, *options, "--settings", settings, "--out", out, "--quick"))
+    assert not any("\x1b" in own.output for own in shown)
+    held_out, found = pd.read_csv(out / "predictions.csv"), predict(out, path, "--rows", ":33")[0]
+    assert held_out["row"].tolist() == found.dropna(subset="prediction")["row"].tolist()
+    assert held_out["row"].tolist() == [1, 2, *range(4, 33)]
+    with pytest.raises(InputError, match="at least 31 of these 31 rows"):
+        score(out, path, "--rows", ":33")
+
+
+def test_inspect_lists_what_would_stop_a_run(new):
+    path = new(cohort(0, "p").assign(copy=lambda frame: frame["status"] == "007"))
+    options = [path, "--label", "status", "--group", "subject", "--drop", "sex"]
+    assert "A run would stop: the feature 'copy'" in invoke("inspect", *options).stdout
+    assert json.loads(invoke("inspect", *options, "--json").stdout)["label_copies"] == ["copy"]
+    assert "would stop" not in invoke("inspect", *options, "--trust", "cop*").stdout
+
+
 def test_score_agrees_with_scikit_learn(run, new):
     found, notes = score(run, new(OUTSIDE))
     rows = predict(run, new(OUTSIDE))[0].assign(truth=OUTSIDE["status"])
@@ -235,7 +266,9 @@ def test_a_measurement_is_predicted_and_scored(new):
 def test_score_refuses_even_one_training_row_in_disguise(run, new, columns):
     stolen = cohort(0, "x")[:1].astype({"f0": np.float32})
     frame = pd.concat([OUTSIDE, stolen]).loc[:, columns]
-    with pytest.raises(InputError, match=r"trained on 1 of these 49 rows.*new\.csv, row 50"):
+    with pytest.raises(
+        InputError, match=r"trained on at least 1 of these 49 rows.*new\.csv, row 50"
+    ):
         score(run, new(frame, sep=";", decimal=","))
 
 
