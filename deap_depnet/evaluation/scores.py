@@ -183,15 +183,17 @@ class Scores(Generic[Data]):
     def predictions(self) -> "pd.DataFrame":
         """A line for each row, with its participant, fold, label, prediction and probabilities.
 
-        Rows and folds count from 1. With several repeats, a last column tells their lines apart.
+        Rows have the dataset's `row_numbers`, and folds count from 1. With several repeats, a last
+        column tells their lines apart.
         """
         import pandas as pd
 
         data, (repeats, rows, _) = self.data, self.probabilities.shape
         folds = np.full(rows, None) if self.fold_of_row is None else self.fold_of_row + 1
         estimates = np.concatenate(self.probabilities)
+        numbers = data.row_numbers if isinstance(data, Dataset) else np.arange(1, rows + 1)
         columns = {
-            "row": np.tile(np.arange(1, rows + 1), repeats),
+            "row": np.tile(numbers, repeats),
             "participant": np.tile(data.groups, repeats),
             "fold": np.tile(folds, repeats),
             "label": np.tile(data.y, repeats),
