@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from deap_depnet.networks.masks import apply_masks
     from deap_depnet.networks.mlp import MaskedMLP
     from deap_depnet.networks.storage import load_model, save_model
-    from deap_depnet.search import compact_toolbox, evolve, feature_toolbox, structure_toolbox
+    from deap_depnet.search import (
+        compact_toolbox,
+        evolve,
+        feature_toolbox,
+        panel_toolbox,
+        structure_toolbox,
+    )
 
 __version__ = "0.1.0"
 
@@ -25,6 +31,7 @@ __all__ = [
     "feature_toolbox",
     "load",
     "load_model",
+    "panel_toolbox",
     "save_model",
     "structure_toolbox",
     "synthetic_study",

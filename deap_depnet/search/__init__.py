@@ -3,6 +3,7 @@
 from deap_depnet.search.compact import compact_toolbox
 from deap_depnet.search.evolution import evolve
 from deap_depnet.search.loop import Evolution
+from deap_depnet.search.panels import panel_toolbox, random_search
 from deap_depnet.search.space import Space
 from deap_depnet.search.toolboxes import feature_toolbox, structure_toolbox
 from deap_depnet.search.variation import (
@@ -22,5 +23,7 @@ __all__ = [
     "compact_toolbox",
     "evolve",
     "feature_toolbox",
+    "panel_toolbox",
+    "random_search",
     "structure_toolbox",
 ]

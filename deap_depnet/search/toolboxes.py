@@ -12,6 +12,7 @@ from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
 from deap_depnet.errors import InputError
 from deap_depnet.fitness import (
     CallableFitness,
+    DiscriminantFitness,
     FitnessFunction,
     LdaFitness,
     MultivariateLdaFitness,
@@ -88,7 +89,7 @@ def structure_toolbox(
     network = trainer.network(training, _widths(hidden, (100, 50), module), activations, module)
     layout, make_job = Layout(network.mask_shapes), partial(connection_job, network, training)
     bounds = _bounds("connections", len(layout), min_connections, max_connections)
-    function = _fitness_function(fitness, weights, trainer, make_job)
+    function = _fitness_function(fitness, weights, trainer, training, make_job)
     toolbox = new_toolbox(
         layout, function, trainer, _threads(threads, function), cache_size, bounds
     )
@@ -100,7 +101,7 @@ def structure_toolbox(
 @toolbox_factory
 def feature_toolbox(
     data: Dataset,
-    fitness: Literal["lda", "multivariate_lda"] | NetworkScore | Function = "lda",
+    fitness: Literal["discriminant", "lda", "multivariate_lda"] | NetworkScore | Function = "lda",
     *,
     min_features: Whole = 1,
     max_features: Whole | None = None,
@@ -124,8 +125,9 @@ def feature_toolbox(
 
     Args:
         data: The rows that guide the search.
-        fitness: "lda" or "multivariate_lda", which train nothing; "inverse_loss" or "accuracy" of
-            a network on held-out folds; or your function of a `Chromosome`.
+        fitness: "lda" or "multivariate_lda", which train nothing; "discriminant", a linear model on
+            held-out folds (5 by default); "inverse_loss" or "accuracy" of a network on held-out
+            folds; or your function of a `Chromosome`.
         min_features: Every individual is repaired to have at least so many.
         max_features: And at most so many.
         keep: The names or positions of features that are always in.
@@ -150,13 +152,13 @@ def feature_toolbox(
     layout, make_job = feature_layout(data.X.shape[1]), partial(feature_job, network, training)
     kept = data.feature_mask(keep) if len(keep) else None
     bounds = _bounds("features", len(layout), min_features, max_features, kept)
-    function = _fitness_function(fitness, weights, trainer, make_job)
+    function = _fitness_function(fitness, weights, trainer, training, make_job)
     toolbox = new_toolbox(
         layout, function, trainer, _threads(threads, function), cache_size, bounds
     )
     _add_variation(toolbox, variation, bounds)
     register_reader(toolbox, "model", partial(_train_model, trainer, make_job))
-    register_reader(toolbox, "decode", partial(_feature_names, data.feature_names))
+    register_reader(toolbox, "decode", partial(feature_names, data.feature_names))
     return toolbox
 
 
@@ -190,6 +192,7 @@ def _fitness_function(
     fitness: str | Function,
     weights: Sequence[float],
     trainer: Trainer,
+    training: Training,
     make_job: Callable[[np.ndarray], Job],
 ) -> FitnessFunction:
     if isinstance(fitness, FitnessFunction):
@@ -200,6 +203,11 @@ def _fitness_function(
         raise InputError(f"weights are for your own fitness function; {fitness!r} is maximised")
     if fitness in FILTERS:
         return FILTERS[fitness](trainer.data, trainer.scaling)
+    if fitness == "discriminant":
+        balance = training.balance_classes
+        return DiscriminantFitness(
+            trainer.data, trainer.folds, trainer.scaling, balance, trainer.seed
+        )
     return NetworkFitness(trainer, make_job, fitness)
 
 
@@ -233,5 +241,5 @@ def _train_model(
     return trainer.fit(replace(job, training=training))[0]
 
 
-def _feature_names(names: Sequence[str], bits: np.ndarray) -> list[str]:
+def feature_names(names: Sequence[str], bits: np.ndarray) -> list[str]:
     return [names[k] for k in np.flatnonzero(bits).tolist()]
