@@ -55,7 +55,7 @@ def jobs(folder: Path, seed: int, **size: Any) -> dict[str, Callable[[], object]
 
     return {
         "load": partial(load, table, label="label", group="who"),
-        "selector, LDA": partial(GeneticFeatureSelector().fit, frame, data.y),
+        "selector, LDA": partial(GeneticFeatureSelector("lda").fit, frame, data.y),
         "selector, network (6 × 2)": partial(selector.fit, frame, data.y, data.groups),
         "classifier (6 × 1)": partial(classifier.fit, frame, data.y, data.groups),
         "prune": partial(prune, dense, frame),

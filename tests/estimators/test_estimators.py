@@ -101,7 +101,9 @@ def test_gaps_groups_and_a_splitter_reach_the_fitness(small, frame):
     assert selector.fit(frame, small.y, small.groups).search_score_ > 0.6
 
 
-@pytest.mark.parametrize("fitness", ["lda", "multivariate_lda", "inverse_loss", GaussianNB()])
+@pytest.mark.parametrize(
+    "fitness", ["discriminant", "lda", "multivariate_lda", "inverse_loss", GaussianNB()]
+)
 def test_weights_decide_which_rows_the_selector_listens_to(rng, fitness):
     y, early = np.arange(120) % 2, np.arange(120) // 2 % 2 == 0
     X = rng.normal(size=(120, 2)) + 3 * y[:, None] * np.column_stack([early, ~early])
@@ -145,7 +147,7 @@ def test_a_pipelines_widths_bind_its_search(small):
 
 
 def test_names_kept_features_and_default_size(small, frame):
-    selector = GeneticFeatureSelector(keep=["noise_3"]).set_output(transform="pandas")
+    selector = GeneticFeatureSelector("lda", keep=["noise_3"]).set_output(transform="pandas")
     chosen = set(pickle.loads(pickle.dumps(selector.fit(frame, small.y))).transform(frame))
     assert chosen == {"noise_3", "redundant_0", *small.feature_sets["informative"]}
 
