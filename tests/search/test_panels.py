@@ -91,22 +91,22 @@ def test_constant_columns_come_last():
     assert search(data, 8)[:6] == data.feature_names[:6]
 
 
-def test_the_pick_is_the_most_typical_of_the_panels_that_are_as_good():
+def test_the_best_is_picked_over_a_more_typical_panel_only_if_clearly_better():
     def panel(*features):
         return Chromosome(np.isin(range(8), features))
 
-    data = planted(8)
+    data, outcomes = planted(8), set()
     data.X[:, 4:] = data.X[:, [3]]
-    toolbox = panel_toolbox(data, 2)
-    alike, worse = [(0, 4), (0, 5), (0, 6)], [(5, 6), (5, 7), (3, 5), (4, 5)]
-    population = [panel(*pair) for pair in alike + worse]
-    assert toolbox.decode(toolbox.pick(population))[0] == "x0"
-
-    data.X[:, 7] = data.X[:, 0] + 0.05 * np.random.default_rng(1).normal(size=300)
-    toolbox = panel_toolbox(data, 2)
-    usual, lucky = sorted((0, 7), key=lambda twin: toolbox.evaluate(panel(twin, 4)))
-    population = [panel(lucky, 4), panel(usual, 4), panel(usual, 5), panel(usual, 6)]
-    assert toolbox.pick(population) == panel(usual, 4)
+    for seed in range(8):
+        data.X[:, 7] = data.X[:, 0] + 0.2 * np.random.default_rng(seed).normal(size=300)
+        toolbox = panel_toolbox(data, 2)
+        usual, lucky = sorted((0, 7), key=lambda twin: toolbox.evaluate(panel(twin, 4)))
+        population = [panel(lucky, 4), panel(usual, 4), panel(usual, 5), panel(usual, 6)]
+        fitness, rivals = toolbox.evaluator.fitness, np.array(population[:2])
+        clear = np.ptp(fitness.score(rivals)) > fitness.standard_errors(rivals)[1]
+        assert toolbox.pick(population) == panel(lucky if clear else usual, 4)
+        outcomes.add(clear)
+    assert outcomes == {False, True}
 
 
 def test_a_resumed_search_ends_as_a_whole_one_does(tmp_path):
