@@ -2,7 +2,7 @@
 
 from deap_depnet.estimators.baselines import BASELINES, Scaled
 from deap_depnet.estimators.choices import Choices, Outcome
-from deap_depnet.estimators.evolved import EvolvedMLPClassifier
+from deap_depnet.estimators.evolved import EvolvedMLPClassifier, EvolvedMLPRegressor
 from deap_depnet.estimators.pipeline import Pipeline
 from deap_depnet.estimators.selector import GeneticFeatureSelector
 from deap_depnet.estimators.stages import (
@@ -12,13 +12,14 @@ from deap_depnet.estimators.stages import (
     RandomMask,
     StructureSearch,
 )
-from deap_depnet.estimators.toolbox import ToolboxClassifier
+from deap_depnet.estimators.toolbox import ToolboxClassifier, ToolboxRegressor
 
 __all__ = [
     "BASELINES",
     "Choices",
     "CompactSearch",
     "EvolvedMLPClassifier",
+    "EvolvedMLPRegressor",
     "FeatureSearch",
     "GeneticFeatureSelector",
     "Outcome",
@@ -28,4 +29,5 @@ __all__ = [
     "Scaled",
     "StructureSearch",
     "ToolboxClassifier",
+    "ToolboxRegressor",
 ]

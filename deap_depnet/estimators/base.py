@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from deap_depnet.data import Dataset, Fold
+from deap_depnet.data import Dataset, Fold, Task
 from deap_depnet.data.categories import coded_frame
 from deap_depnet.estimators.choices import Choices
 from deap_depnet.estimators.searches import Searches, Steps
@@ -39,7 +39,7 @@ class GroupedEstimator(BaseEstimator):
         """
         X, categories = coded_frame(X) if hasattr(X, "dtypes") else (X, {})
         X, y = validate_data(self, X, y, ensure_all_finite=self._finite, ensure_min_samples=2)
-        check_classification_targets(y)
+        task = self._task(y)
         if groups is None and self._splits_rows:
             warnings.warn(
                 "fit got no groups, so the search treats each row as a different participant",
@@ -47,9 +47,7 @@ class GroupedEstimator(BaseEstimator):
             )
         groups = np.arange(len(y)) if groups is None else groups
         names = getattr(self, "feature_names_in_", None)
-        data = Dataset(
-            X, y, groups, names, task="classes", weights=sample_weight, categories=categories
-        )
+        data = Dataset(X, y, groups, names, task=task, weights=sample_weight, categories=categories)
         threads = allowed_threads() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         with using_threads(threads or effective_n_jobs(None)):
             for _ in self.fit_steps(data, Searches()):
@@ -58,6 +56,10 @@ class GroupedEstimator(BaseEstimator):
 
     def fit_steps(self, data: Dataset, searches: Searches) -> Steps[None]:
         """Fit, yielding between generations. Given the `searches` of a stopped fit, it goes on."""
+        raise NotImplementedError
+
+    def _task(self, y: np.ndarray) -> Task | None:
+        """The kind of label that `y` is to this estimator."""
         raise NotImplementedError
 
     @property
@@ -110,10 +112,14 @@ class Predictor(GroupedEstimator):
         return self._estimates(models, X, groups).mean(axis=0)
 
     def _estimates(self, models: list[Any], X: np.ndarray, groups: Any) -> np.ndarray:
+        return np.array([m.estimate(self._inputs(m, X, groups), groups) for m in models])
+
+    def _inputs(self, model: Any, X: np.ndarray, groups: Any) -> np.ndarray:
         places = {name: k for k, name in enumerate(self.columns_)}
-        return np.array(
-            [m.estimate(X[:, [places[name] for name in m.feature_names]], groups) for m in models]
-        )
+        if all(name in places for name in model.feature_names):
+            return X[:, [places[name] for name in model.feature_names]]
+        # The model makes its own relative inputs.
+        return model.inputs(X[:, [places[name] for name in model.columns]], groups)
 
     def _keep(self, data: Dataset, models: list[Any], choices: Choices) -> None:
         self.columns_, self.categories_ = data.feature_names, data.categories
@@ -130,3 +136,12 @@ class Classifier(ClassifierMixin, Predictor):
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
         """A column for each of `classes_`. Only scaling by participant needs `groups`."""
         return self._mean_estimates(X, groups)
+
+    def _task(self, y: np.ndarray) -> Task:
+        check_classification_targets(y)
+        return "classes"
+
+
+class Regressor(RegressorMixin, Predictor):
+    def _task(self, y: np.ndarray) -> Task:
+        return "regression"

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import is_classifier
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import is_classifier, is_regressor
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaler, Scaling
+from deap_depnet.data import DEFAULT_SCALING, Dataset, Label, Scaler, Scaling
 from deap_depnet.data.categories import decoded_frame
+from deap_depnet.data.labels import Classes
+from deap_depnet.errors import InputError
 from deap_depnet.estimators.base import Classifier
 from deap_depnet.estimators.choices import Choices
 from deap_depnet.estimators.searches import Searches, Steps
@@ -31,8 +34,11 @@ class Scaled(Classifier):
     n_jobs: int | None = None
 
     def fit_steps(self, data: Dataset, searches: Searches) -> Steps[None]:
+        name = type(self.estimator).__name__
         if is_classifier(self.estimator):
-            data.label.require_classes(type(self.estimator).__name__)
+            data.label.require_classes(name)
+        elif is_regressor(self.estimator) and data.label.task != "regression":
+            raise InputError(f"{name} predicts a measurement; give the data task='regression'")
         model = _Fitted(self.estimator, self.scaling, data)
         parameters = describe(getattr(model.estimator, "best_params_", {}))
         self._keep(data, [model], Choices(features=model.used(), parameters=parameters))
@@ -74,14 +80,23 @@ class _Fitted:
         return self.scaler.transform(X, groups).astype(float)
 
 
-def baselines(scaling: Scaling = DEFAULT_SCALING, balance_classes: bool = False) -> dict[str, Any]:
-    """Logistic regression and extra trees, with the same inputs and class weights as a network."""
+def baselines(
+    label: Label, scaling: Scaling = DEFAULT_SCALING, balance_classes: bool = False
+) -> dict[str, Any]:
+    """The usual models for this `label`, with the same inputs and class weights as a network."""
     weights = "balanced" if balance_classes else None
-    estimators = {
-        "logistic regression": LogisticRegression(max_iter=2000, class_weight=weights),
-        "extra trees": ExtraTreesClassifier(class_weight=weights, random_state=0),
-    }
+    if label.task == "regression":
+        estimators = {
+            "the mean": DummyRegressor(),
+            "ridge regression": RidgeCV(np.logspace(-3, 5, 17)),
+            "extra trees": ExtraTreesRegressor(random_state=0),
+        }
+    else:
+        estimators = {
+            "logistic regression": LogisticRegression(max_iter=2000, class_weight=weights),
+            "extra trees": ExtraTreesClassifier(class_weight=weights, random_state=0),
+        }
     return {name: Scaled(estimator, scaling) for name, estimator in estimators.items()}
 
 
-BASELINES = baselines()
+BASELINES = baselines(Classes())

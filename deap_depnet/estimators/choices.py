@@ -1,6 +1,8 @@
 """What a fit chose, as values that can be saved and compared among folds."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -79,6 +81,13 @@ class Choices:
             units=[sum(model.architecture.hidden) for model in models],
             **more,
         )
+
+    def by_source(self, sources: Mapping[str, str]) -> Self:
+        """With each feature that was made from another counted as its source."""
+        shares: dict[str, float] = defaultdict(float)
+        for name, share in zip(self.features, self.importance, strict=True):
+            shares[sources.get(name, name)] += share
+        return replace(self, features=list(shares), importance=list(shares.values()))
 
 
 def _importance(architecture: Architecture, parameters: np.ndarray) -> np.ndarray:

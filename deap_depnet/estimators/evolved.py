@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from deap_depnet.data import Dataset
-from deap_depnet.estimators.base import Classifier
+from deap_depnet.estimators.base import Classifier, Predictor, Regressor
 from deap_depnet.estimators.pipeline import Pipeline
 from deap_depnet.estimators.searches import Searches, Steps
 from deap_depnet.estimators.stages import CompactSearch
@@ -15,7 +15,59 @@ _DEFAULT = CompactSearch()
 
 
 @dataclass(eq=False, repr=False)
-class EvolvedMLPClassifier(Classifier):
+class _EvolvedMLP(Predictor):
+    """The parameters are those of `EvolvedMLPClassifier`."""
+
+    hidden: Sequence[int] = Space.hidden
+    _: KW_ONLY
+    search: str = Space.search
+    max_connections: int | None = None
+    max_features: int | None = None
+    population: int = _DEFAULT.population
+    generations: int = _DEFAULT.generations
+    epochs: int = _DEFAULT.epochs
+    relative: bool = False
+    cv: Any = 3
+    device: str = "cpu"
+    random_state: Any = 0
+    n_jobs: int | None = None
+
+    effort = 100.0
+
+    @property
+    def _balances(self) -> bool:
+        return False
+
+    def fit_steps(self, data: Dataset, searches: Searches) -> Steps[None]:
+        space = Space(
+            search=self.search,
+            hidden=self.hidden,
+            max_connections=self.max_connections,
+            max_features=self.max_features,
+        )
+        search = CompactSearch(
+            population=self.population,
+            generations=self.generations,
+            epochs=self.epochs,
+            balance_classes=self._balances,
+            space=space,
+        )
+        pipeline = Pipeline(
+            hidden=self.hidden,
+            structure=search,
+            inner_folds=self.cv,
+            device=self.device,
+            random_state=self._seed(),
+        )
+        yield from pipeline.fit_steps(data.with_relative() if self.relative else data, searches)
+        choices = pipeline.choices_
+        if self.relative and not data.relative:
+            choices = choices.by_source(pipeline.model_.relative)
+        self._keep(data, pipeline.models_, choices)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EvolvedMLPClassifier(Classifier, _EvolvedMLP):
     """A small network whose features, connections and hyperparameters are evolved.
 
     It imputes and scales its own inputs. After `fit`, `model_` is a `MaskedMLP` that takes the
@@ -30,48 +82,23 @@ class EvolvedMLPClassifier(Classifier):
         generations: How many follow the first.
         epochs: The longest that a network trains.
         balance_classes: Give each class the same total weight.
+        relative: Also use each feature's z-score within its participant. `predict` then needs
+            `groups`, and several rows of each new participant.
         cv: The inner folds: a number of group folds, a scikit-learn splitter, or pairs of rows.
         device: "cpu", or a PyTorch device such as "cuda".
         random_state: Fixes every random choice.
         n_jobs: The number of threads.
     """
 
-    hidden: Sequence[int] = Space.hidden
-    _: KW_ONLY
-    search: str = Space.search
-    max_connections: int | None = None
-    max_features: int | None = None
-    population: int = _DEFAULT.population
-    generations: int = _DEFAULT.generations
-    epochs: int = _DEFAULT.epochs
     balance_classes: bool = False
-    cv: Any = 3
-    device: str = "cpu"
-    random_state: Any = 0
-    n_jobs: int | None = None
 
-    effort = 100.0
+    @property
+    def _balances(self) -> bool:
+        return self.balance_classes
 
-    def fit_steps(self, data: Dataset, searches: Searches) -> Steps[None]:
-        space = Space(
-            search=self.search,
-            hidden=self.hidden,
-            max_connections=self.max_connections,
-            max_features=self.max_features,
-        )
-        search = CompactSearch(
-            population=self.population,
-            generations=self.generations,
-            epochs=self.epochs,
-            balance_classes=self.balance_classes,
-            space=space,
-        )
-        pipeline = Pipeline(
-            hidden=self.hidden,
-            structure=search,
-            inner_folds=self.cv,
-            device=self.device,
-            random_state=self._seed(),
-        )
-        yield from pipeline.fit_steps(data, searches)
-        self._keep(data, pipeline.models_, pipeline.choices_)
+
+class EvolvedMLPRegressor(Regressor, _EvolvedMLP):
+    """`EvolvedMLPClassifier` for a measurement, with the same parameters but `balance_classes`.
+
+    It scales the label by the training rows, and predicts in the label's own units.
+    """

@@ -28,7 +28,7 @@ class Pipeline(Classifier):
         activations: One name for all hidden layers, or one for each.
         training: How the final network is trained; by default as in Guo, for up to 800 epochs.
         scaling: How features are scaled, by the training rows.
-        features: The feature set to start from.
+        features: What to start from: a feature set's name, or a list of features.
         selection: `FeatureSearch`es or scikit-learn selectors, whose choices are united.
         structure: A `CompactSearch`, a `StructureSearch` or a `RandomMask`.
         pruning: Merges units after training.
@@ -45,7 +45,7 @@ class Pipeline(Classifier):
     activations: str | Sequence[str] | None = None
     training: Training | None = None
     scaling: Scaling = DEFAULT_SCALING
-    features: str = "ALL"
+    features: str | Sequence[str] = "ALL"
     selection: Sequence[Any] = ()
     structure: Any = None
     pruning: Pruning | None = None

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from deap import base
+from sklearn.base import is_regressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import get_tags
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from deap_depnet.data import Dataset, resolve_folds
+from deap_depnet.data import Dataset, Task, resolve_folds
 from deap_depnet.errors import InputError
 from deap_depnet.estimators.base import GroupedEstimator
 from deap_depnet.estimators.searches import Searches, Steps
@@ -36,6 +38,8 @@ class GeneticFeatureSelector(SelectorMixin, GroupedEstimator):
             does), "lda" or "multivariate_lda" (no training), "inverse_loss" or "accuracy" (our
             network), or any scikit-learn estimator.
         scoring: Judges such an estimator, on the held-out predictions of all folds together.
+        task: "classes" or "regression". By default the label is a measurement if it has fractions,
+            or if `fitness` is a regressor.
         n_features: An exact size.
         min_features: The least size, in place of `n_features`. Without it, the first three
             fitnesses select exactly `max_features`. With neither, the discriminant chooses a size
@@ -56,6 +60,7 @@ class GeneticFeatureSelector(SelectorMixin, GroupedEstimator):
     fitness: Any = "discriminant"
     _: KW_ONLY
     scoring: Any = None
+    task: Task | None = None
     n_features: Count | None = None
     min_features: Whole | None = None
     max_features: Count | None = None
@@ -123,6 +128,11 @@ class GeneticFeatureSelector(SelectorMixin, GroupedEstimator):
 
     def _is_one_of(self, *names: str) -> bool:
         return isinstance(self.fitness, str) and self.fitness in names
+
+    def _task(self, y: np.ndarray) -> Task | None:
+        by_regressor = hasattr(self.fitness, "fit") and is_regressor(self.fitness)
+        measured = by_regressor or type_of_target(y, raise_unknown=True) == "continuous"
+        return self.task or ("regression" if measured else None)
 
     @property
     def _splits_rows(self) -> bool:

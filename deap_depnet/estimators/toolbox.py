@@ -7,7 +7,7 @@ from typing import Any
 
 from deap_depnet.data import Dataset
 from deap_depnet.errors import InputError
-from deap_depnet.estimators.base import Classifier
+from deap_depnet.estimators.base import Classifier, Predictor, Regressor
 from deap_depnet.estimators.choices import Choices, Outcome
 from deap_depnet.estimators.searches import Searches, Steps
 from deap_depnet.genome import bits_of
@@ -16,20 +16,8 @@ from deap_depnet.search import Evolution
 
 
 @dataclass(eq=False, repr=False)
-class ToolboxClassifier(Classifier):
-    """Search with your own algorithm, and train the winner's model.
-
-    After `fit`, `winner_` is what the algorithm returned, `model_` is `toolbox.model(winner_)`,
-    and `choices_` has its features, size and search score.
-
-    Attributes:
-        factory: Makes a toolbox from the training rows, a `Dataset`. If it has a parameter `seed`
-            that you have not set, that gets `random_state`.
-        algorithm: A function of the toolbox that returns the winning individual.
-        random_state: Also seeds `random` and `numpy.random` while the algorithm runs, so that
-            DEAP's own operators give one result. Afterwards they are as they were.
-        n_jobs: The number of threads.
-    """
+class _ToolboxEstimator(Predictor):
+    """The parameters are those of `ToolboxClassifier`."""
 
     factory: Callable[..., Any]
     algorithm: Callable[[Any], Any]
@@ -58,6 +46,26 @@ class ToolboxClassifier(Classifier):
         self.winner_, model = winner, toolbox.model(winner)
         self._keep(data, [model], _choices(model, outcome))
         yield from ()
+
+
+class ToolboxClassifier(Classifier, _ToolboxEstimator):
+    """Search with your own algorithm, and train the winner's model.
+
+    After `fit`, `winner_` is what the algorithm returned, `model_` is `toolbox.model(winner_)`,
+    and `choices_` has its features, size and search score.
+
+    Attributes:
+        factory: Makes a toolbox from the training rows, a `Dataset`. If it has a parameter `seed`
+            that you have not set, that gets `random_state`.
+        algorithm: A function of the toolbox that returns the winning individual.
+        random_state: Also seeds `random` and `numpy.random` while the algorithm runs, so that
+            DEAP's own operators give one result. Afterwards they are as they were.
+        n_jobs: The number of threads.
+    """
+
+
+class ToolboxRegressor(Regressor, _ToolboxEstimator):
+    """`ToolboxClassifier` for a measurement, with the same parameters."""
 
 
 def _outcome(toolbox: Any, winner: Any, data: Dataset) -> Outcome:

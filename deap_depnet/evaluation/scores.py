@@ -125,9 +125,13 @@ class Scores(Generic[Data]):
         return (self._named == self._targets).mean(axis=0)
 
     def by_participant(self) -> dict[Any, float]:
-        """Each participant's accuracy."""
-        accuracies = self._sums(self.correct) / np.bincount(self._owner)
-        return dict(zip(np.unique(self.data.groups).tolist(), accuracies.tolist(), strict=True))
+        """Each participant's accuracy, or for a measurement their mean absolute error."""
+        if "accuracy" in self.scoring.metrics:
+            values = self.correct
+        else:
+            values = np.abs(self.probabilities[..., 0] - self._targets).mean(axis=0)
+        means = self._sums(values) / np.bincount(self._owner)
+        return dict(zip(np.unique(self.data.groups).tolist(), means.tolist(), strict=True))
 
     def confusion(self) -> np.ndarray:
         """Counts of true × predicted class."""

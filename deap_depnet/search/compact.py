@@ -49,7 +49,7 @@ def compact_toolbox(
     require_between("crossover_rate", crossover_rate, 0, 1)
     require_between("mutation_scale", mutation_scale, 0, 100)
     trainer = Trainer(data, folds, scaling, engine, device, seed)
-    layout = space.layout(Architecture(data.X.shape[1], space.hidden, len(data.classes)))
+    layout = space.layout(Architecture(data.X.shape[1], space.hidden, data.label.outputs))
     training = Training(epochs=epochs, balance_classes=balance_classes, seed=seed)
     decoder = NetworkDecoder(layout, training)
     toolbox = new_toolbox(layout, CompactFitness(trainer, decoder), trainer, threads)
@@ -105,7 +105,7 @@ def _related(data: Dataset, merit: np.ndarray) -> int:
     """How many features differ between the classes at p < 0.01, by analysis of variance."""
     from scipy import special
 
-    classes = len(np.unique(data.codes))
+    classes = len(np.unique(data.strata))
     between, within = max(classes - 1, 1), max(len(data) - classes, 1)
     return int((special.fdtrc(between, within, merit * within / between) < 0.01).sum())
 

@@ -128,7 +128,8 @@ def analyse(
         return {"folds": settings.outer_folds, "seed": settings.seed, "checkpoint": checkpoint}
 
     with phases("Searching in each held-out fold") as progress:
-        found = evaluate(data, ours | settings.baselines(), progress=progress, **options("nested"))
+        methods = ours | settings.baselines(data)
+        found = evaluate(data, methods, progress=progress, **options("nested"))
     with phases("Searching for the final model") as progress:
         final = _fitted(seeded(ours[EVOLVED], settings.seed), data, store, progress)
     if settings.permutations:

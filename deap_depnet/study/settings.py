@@ -83,8 +83,9 @@ class Settings(Checked):
             structure=None if space.search == "features" else self.papers.structure,
         )
 
-    def baselines(self) -> dict[str, Any]:
-        return {DENSE: self._dense(), **baselines(self.scaling, self.compact.balance_classes)}
+    def baselines(self, data: Dataset) -> dict[str, Any]:
+        others = baselines(data.label, self.scaling, self.compact.balance_classes)
+        return {DENSE: self._dense(), **others}
 
     def _dense(self) -> Pipeline:
         return Pipeline(

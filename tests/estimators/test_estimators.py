@@ -25,6 +25,7 @@ from deap_depnet import InputError
 from deap_depnet.estimators import (
     CompactSearch,
     EvolvedMLPClassifier,
+    EvolvedMLPRegressor,
     GeneticFeatureSelector,
     Pipeline,
 )
@@ -40,6 +41,7 @@ TINY = {"population": 3, "generations": 1}
         GeneticFeatureSelector("inverse_loss", epochs=3, cv=2, **TINY),
         GeneticFeatureSelector(GaussianNB(), cv=2, **TINY),
         EvolvedMLPClassifier((30, 20), epochs=60, max_connections=100, **TINY),
+        EvolvedMLPRegressor((30, 20), epochs=60, max_connections=100, **TINY),
         Pipeline(hidden=(8,), training=Training(epochs=60, learning_rate=0.05)),
     ],
     # A repeated row changes the folds and the scaling, which a weight does not.
