@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         evolve,
         feature_toolbox,
         panel_toolbox,
+        set_toolbox,
         structure_toolbox,
     )
 
@@ -33,6 +34,7 @@ __all__ = [
     "load_model",
     "panel_toolbox",
     "save_model",
+    "set_toolbox",
     "structure_toolbox",
     "synthetic_study",
 ]

@@ -67,13 +67,16 @@ def run(
         str | None, _text("What the verdict tests: auc (the default), accuracy, ...", "NAME")
     ] = None,
     search: Annotated[
-        str | None, _text("features, structure or both (the default).", "WHAT")
+        str | None, _text("features, structure, both (the default) or sets.", "WHAT")
     ] = None,
     max_connections: Annotated[int | None, _count("A tenth of the dense by default.", 1)] = None,
     max_features: Annotated[int | None, _count("No limit by default.", 1)] = None,
     population: Annotated[int | None, _count("Individuals in each search.", 2)] = None,
     generations: Annotated[int | None, _count("Generations in each search.", 0)] = None,
     permutations: Annotated[int | None, _count("Label shuffles, for a p-value.", 0)] = None,
+    relative: Annotated[
+        bool, typer.Option("--relative", help="Add each feature's z-score within its participant.")
+    ] = False,
     device: Annotated[str | None, _text("cpu, or a PyTorch device such as cuda.", "NAME")] = None,
     seed: Seed = None,
     threads: Threads = None,
@@ -83,10 +86,14 @@ def run(
     from deap_depnet.cli.run import run_table
 
     size = {"population": population, "generations": generations}
+    # Whole sets are chosen first, and then the usual search runs on their features.
+    choose_sets, search = (True, None) if search == "sets" else (None, search)
     space = {"search": search, "max_connections": max_connections, "max_features": max_features}
     changes = {
         "preset": preset,
         "metric": metric,
+        "relative": relative or None,
+        "choose_sets": choose_sets,
         "seed": seed,
         "permutations": permutations,
         "device": device,

@@ -12,10 +12,11 @@ from deap_depnet.errors import InputError
 from deap_depnet.files import write_atomically
 from deap_depnet.report import wording
 from deap_depnet.report.tables import csv_text
-from deap_depnet.study.analysis import Analysis, analyse, check_analysable
+from deap_depnet.study.analysis import Analysis, analyse
 from deap_depnet.study.migration import restate_run, reuse_folds
 from deap_depnet.study.settings import Settings
 from deap_depnet.study.settings_file import as_tables, read_settings, write_settings
+from deap_depnet.study.summary import summary
 from deap_depnet.validation import updated
 
 _QUICK_SIZE = {"population": 6, "generations": 1}
@@ -27,7 +28,9 @@ QUICK = {
 
 def run_demo(out: Path, seed: int | None, threads: int | None, quick: bool) -> None:
     settings = updated(updated(Settings(), QUICK if quick else {}), {"seed": seed})
-    _run(synthetic_study(), None, {}, settings, out, threads)
+    data = synthetic_study()
+    data.feature_sets = {name: data.feature_sets[name] for name in ("GSR", "ST", "PD")}
+    _run(data, None, {}, settings, out, threads)
 
 
 def run_table(
@@ -66,11 +69,11 @@ def _run(
 ) -> None:
     """The `data` came from a `table` that was read with the `options`, or else is the demo's."""
     say(f"Data: {data.summary()}.")
-    check_analysable(data)
+    settings.require_fit_for(data)
     tables = as_tables(settings)
     if settings.preset == "compact":
         del tables["papers"]
-    identity = {"data": data, **tables}
+    identity = {"data": data, "sets": data.feature_sets, **tables}
     with experiment.begin(
         out, identity, threads, synthetic=data.synthetic, from_version_1=restate_run
     ) as run:
@@ -83,17 +86,23 @@ def _run(
         if table is not None:
             save_provenance(out, table, analysis.model.columns)
         headline = wording.headline(analysis)
-        lines = [headline, *wording.verdict(analysis), *wording.cautions(analysis)]
+        lines = [
+            headline,
+            *wording.verdict(analysis),
+            *wording.cautions(analysis),
+            *wording.hints(analysis),
+        ]
         say("\n".join(["", *lines, "", f"Report: {out / 'report.html'}"]))
-        run.finish({"verdict": headline, **analysis.summary()})
+        run.finish({"verdict": headline, **summary(analysis), "data_sha256": data.digest()})
 
 
 def _save(analysis: Analysis, out: Path) -> None:
     from deap_depnet.networks.storage import save_model
-    from deap_depnet.report.page import render_report
+    from deap_depnet.report.page import report_files
 
     save_model(analysis.model, out / "model")
     predictions = analysis.evolved.predictions()
     rows = predictions.to_numpy(dtype=object).tolist()
     write_atomically(out / "predictions.csv", csv_text([list(predictions), *rows]))
-    write_atomically(out / "report.html", render_report(analysis))
+    for name, content in report_files(analysis).items():
+        write_atomically(out / name, content)

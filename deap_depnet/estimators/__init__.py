@@ -5,6 +5,7 @@ from deap_depnet.estimators.choices import Choices, Outcome
 from deap_depnet.estimators.evolved import EvolvedMLPClassifier, EvolvedMLPRegressor
 from deap_depnet.estimators.pipeline import Pipeline
 from deap_depnet.estimators.selector import GeneticFeatureSelector
+from deap_depnet.estimators.sets import SetSearch
 from deap_depnet.estimators.stages import (
     CompactSearch,
     FeatureSearch,
@@ -27,6 +28,7 @@ __all__ = [
     "Pruning",
     "RandomMask",
     "Scaled",
+    "SetSearch",
     "StructureSearch",
     "ToolboxClassifier",
     "ToolboxRegressor",

@@ -129,7 +129,7 @@ def _evaluate(
     if isinstance(folds, Iterator):
         folds = list(folds)
     plans = {k: _outer_folds(study.labelled(k), folds, study.seed) for k in shuffles}
-    identity = vars(study) | {"folds": digest(plans[shuffles[0]])}
+    identity = vars(study) | {"sets": study.data.feature_sets, "folds": digest(plans[shuffles[0]])}
     with open_store(checkpoint, identity) as store, using_threads(threads):
         states = _run_folds(study, plans, store, progress)
     return [

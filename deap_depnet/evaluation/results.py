@@ -20,7 +20,7 @@ class FoldResult(NamedTuple):
     choices: Choices
 
 
-class Evaluation(Scores):
+class Evaluation(Scores[Dataset]):
     """The `Scores` of all held-out rows, in the data's order. `folds` has each fold's result."""
 
     def __init__(self, data: Dataset, folds: Sequence[FoldResult]) -> None:

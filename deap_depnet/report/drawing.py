@@ -54,7 +54,7 @@ def draw_network(
                     size=8,
                     parse_math=False,
                 )
-    kinds = ["features", *architecture.activations, "classes"]
+    kinds = ["features", *architecture.activations, "classes" if widths[-1] > 1 else "output"]
     panel.set_xticks(range(len(widths)), [f"{w} {k}" for w, k in zip(widths, kinds, strict=True)])
     panel.set(yticks=[], xlim=(-0.05, len(widths) - 0.95), ylim=(0, 1))
     panel.tick_params(length=0)
@@ -63,7 +63,10 @@ def draw_network(
 
 def network_figure(model: "MaskedMLP") -> Figure:
     figure, panel = new_figure(9, float(np.clip(0.16 * max(model.architecture.widths), 3.5, 8)))
-    names = model.feature_names, model.classes.tolist()
+    names = (
+        model.feature_names,
+        model.classes.tolist() if model.label.outputs > 1 else ["prediction"],
+    )
     draw_network(panel, model.architecture, model.flat_parameters(), names)
     return figure
 

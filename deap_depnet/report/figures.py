@@ -1,8 +1,8 @@
 """What all figures share. They never touch pyplot's global state."""
 
-import base64
 import io
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +34,13 @@ def save_figure(figure: Figure, path: Path, mark: str = "") -> None:
     write_atomically(path, image.getvalue())
 
 
-def figure_uri(figure: Figure) -> str:
-    """An SVG image to embed in a page. Its text stays text, in the browser's fonts."""
+def svg_bytes(figure: Figure) -> bytes:
+    """An SVG image. Its text stays text, in the browser's fonts."""
     image = io.BytesIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+        figure.savefig(image, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    return image.getvalue()
 
 
 def fitness_figure(logbook: Any, score: str) -> Figure:
@@ -72,7 +72,7 @@ def folds_figure(logbooks: list[dict[str, np.ndarray]], column: str, score: str)
 
 
 def estimates_figure(
-    estimates: dict[str, tuple[float, float, float]], chance: float, metric: str
+    estimates: Mapping[str, tuple[float, float, float]], chance: float, metric: str
 ) -> Figure:
     """Each method's value and interval. The first is ours."""
     figure, axes = new_figure(7, 0.9 + 0.42 * len(estimates))
@@ -82,7 +82,7 @@ def estimates_figure(
         axes.plot(value, place, "o", color=colour, ms=8)
     axes.axvline(chance, color="black", ls=":", lw=1.2)
     axes.text(chance, -0.75, "chance", ha="center", va="bottom")
-    axes.set_yticks(range(len(estimates)), list(estimates))
+    axes.set_yticks(range(len(estimates)), list(map(short_label, estimates)), parse_math=False)
     axes.set(xlabel=f"held-out {metric}, with 95% interval", ylim=(len(estimates) - 0.5, -0.7))
     return figure
 

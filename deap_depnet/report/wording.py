@@ -5,6 +5,9 @@ import numpy as np
 from deap_depnet import __version__
 from deap_depnet.errors import listing
 from deap_depnet.evaluation import Estimate
+from deap_depnet.evaluation.metrics import METRICS
+from deap_depnet.evaluation.verdict import FEWEST_SHUFFLES
+from deap_depnet.report.search import search_methods
 from deap_depnet.study.analysis import Analysis
 from deap_depnet.study.settings import DENSE
 
@@ -15,42 +18,39 @@ _SCALINGS = {
     "minmax": "taken as absolute values and scaled to at most 1",
     "none": "left unscaled",
 }
-
-
-def points(gain: Estimate) -> str:
-    value, low, high = (100 * share for share in gain)
-    return f"{value:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+_OWN_ROWS = (
+    "needs several unlabelled rows of each new participant, covering the labels much as a "
+    "training participant's do"
+)
 
 
 def headline(analysis: Analysis) -> str:
     """Bad news comes first."""
-    gain = analysis.gains[DENSE]
-    if not analysis.verdict.above_chance:
-        return analysis.verdict.headline
+    verdict, gain = analysis.verdict, analysis.gains[DENSE]
+    if not verdict.above_chance or verdict.beats_largest_class is False:
+        return verdict.headline
     if gain.high < 0:
         return "The model beats chance, but the dense network is more accurate."
     if gain.low <= 0:
-        return "The model beats chance, and is about as accurate as the dense network."
+        return "The model beats chance. It is not measurably more accurate than the dense network."
     return "The model beats chance, and the search helped."
 
 
 def verdict(analysis: Analysis) -> list[str]:
-    value, low, high = analysis.evolved.estimate
-    model, gain = analysis.model, analysis.gains[DENSE]
+    model, data = analysis.model, analysis.data
     sentences = [
         *analysis.verdict.sentences(),
-        f"Accuracy is {value:.1%} (95% interval {low:.1%} to {high:.1%}); always naming the "
-        f"largest class gives {analysis.evolved.chance:.1%}.",
-        f"Against the dense network the difference is {points(gain)}"
-        + (": no measurable gain from the search." if gain.low <= 0 else "."),
-        f"The final model keeps {len(model.feature_names):,} of {analysis.data.X.shape[1]:,} "
-        f"features and {model.connections:,} of {analysis.dense_connections:,} connections.",
+        f"The final model keeps {len(model.feature_names):,} of {data.X.shape[1]:,} features and "
+        f"{model.connections:,} of the dense network's {analysis.dense_connections:,} connections. "
+        f"Against that network, {_difference(analysis, analysis.gains[DENSE])}.",
     ]
     for name, gain in analysis.gains.items():
         if name != DENSE and gain.high < 0:
-            sentences.append(f"{name.capitalize()} did better: the difference is {points(gain)}.")
+            sentences.append(f"{name.capitalize()} did better: {_difference(analysis, gain)}.")
     if analysis.carriers:
         sentences.append(analysis.carriers.sentence())
+    if model.needs_groups:
+        sentences.append(f"The model, like every score here, {_OWN_ROWS}.")
     return sentences
 
 
@@ -60,91 +60,98 @@ def cautions(analysis: Analysis) -> list[str]:
     if len(data.participants) == len(data):
         found.append(
             "Every row was treated as a different participant. If one person gave several rows, "
-            "the accuracy is too high."
+            "the scores are too high."
         )
-    lonely = [name for name in data.classes if len(set(data.groups[data.y == name])) == 1]
-    if lonely:
+    classes = data.classes.tolist() if analysis.verdict.accuracy else []
+    if lonely := [name for name in classes if len(set(data.groups[data.y == name])) == 1]:
         found.append(
             f"Only one participant has the class {listing(lonely)}, so it cannot be learned "
             "while that participant is held out."
         )
-    if 0 < len(analysis.shuffled) < 19:
-        found.append("With fewer than 19 shuffles, the p-value cannot fall to 0.05.")
+    if 0 < len(analysis.shuffled) < FEWEST_SHUFFLES:
+        found.append(
+            f"With fewer than {FEWEST_SHUFFLES} shuffles, the p-value cannot fall to 0.05."
+        )
     return found
 
 
+def hints(analysis: Analysis) -> list[str]:
+    if analysis.model.needs_groups or not analysis.labels_vary_within_participants:
+        return []
+    return [
+        "Labels vary within participants. If you will have several rows of each new participant, "
+        "--relative may do better."
+    ]
+
+
 def methods(analysis: Analysis) -> str:
+    """Everything that shaped the result."""
     data, settings = analysis.data, analysis.settings
     folds, participants = len(analysis.evolved.folds), len(data.participants)
     scheme = (
         "leave-one-participant-out" if folds == participants else f"{folds}-fold stratified group"
     )
-    missing = int(np.isnan(data.X).sum())
     widths = "-".join(map(str, settings.compact.space.hidden)) or "linear"
+    others = [name for name in analysis.baselines if name != DENSE]
     sentences = [
-        f"We classified {len(data):,} {'synthetic ' * data.synthetic}observations from "
-        f"{participants:,} participants into {len(data.classes)} classes, from "
-        f"{data.X.shape[1]:,} features, with deap_depnet {__version__} (seed {settings.seed}).",
+        f"We predicted {data.label.summary()} for {len(data):,} {'synthetic ' * data.synthetic}"
+        f"observations of {participants:,} participants from {data.X.shape[1]:,} features, with "
+        f"deap_depnet {__version__} (seed {settings.seed}).",
         f"Performance was estimated by nested {scheme} cross-validation: every fitted quantity and "
         "every choice came from the training participants of each outer fold, among whom "
         f"{min(settings.inner_folds, participants - 1)} inner folds kept participants whole.",
-        f"Features were {_SCALINGS[settings.scaling]}"
-        + (f", and {missing:,} empty cells were imputed by training means." if missing else "."),
-        _compact(analysis) if settings.preset == "compact" else _papers(analysis),
-        f"On the same folds we compared a dense {widths} network ({settings.dense.epochs} epochs "
-        f"of Adam at a learning rate of {settings.dense.learning_rate:g}), logistic regression "
-        "and 100 extra trees.",
+        *_inputs(analysis),
+        search_methods(analysis),
+        *_limits(analysis),
+        f"On the same folds and inputs we compared a dense {widths} network "
+        f"({settings.dense.epochs} epochs of Adam at a learning rate of "
+        f"{settings.dense.learning_rate:g}), {', '.join(others[:-1])} and {others[-1]}.",
         analysis.verdict.methods(),
     ]
-    if settings.compact.balance_classes:
-        sentences.append("Every method gave each class the same total weight in training.")
-    if (most := settings.compact.space.max_features) is not None:
-        sentences.append(f"The model was limited to {most:,} features.")
-    if (most := settings.compact.space.max_connections) is not None:
-        sentences.append(f"The model was limited to {most:,} connections.")
-    if analysis.shuffled:
+    if analysis.participant_metrics:
+        sentences.append("A participant's decision averages the predictions for their rows.")
+    if analysis.sets:
         sentences.append(
-            f"The p-value comes from repeating the procedure on {len(analysis.shuffled)} label "
-            "permutations that respect participants."
+            f"The feature sets {listing(analysis.sets.alone, 99)} were each tried alone and left "
+            "out, with a fixed portfolio of networks in place of the search."
         )
     return " ".join([*sentences, "The final model came from the same procedure on all rows."])
 
 
-def _size(population: int, generations: int) -> str:
-    return f"{population} individuals, {generations} generation{'s' * (generations != 1)}"
+def _difference(analysis: Analysis, gain: Estimate) -> str:
+    metric = METRICS[next(iter(analysis.evolved.scoring.metrics))]
+    scale, unit, digits = (100, " points", 1) if "%" in metric.pattern else (1, "", 2)
+    value, low, high = (f"{scale * end:+.{digits}f}" for end in gain)
+    return f"the difference in {metric.title} is {value}{unit} (95% interval {low} to {high})"
 
 
-def _compact(analysis: Analysis) -> str:
-    search = analysis.settings.compact
-    varied = {
-        "both": "features, hidden units, connections",
-        "features": "features",
-        "structure": "hidden units, connections",
-    }[search.space.search]
-    thinned = search.space.search != "features" or search.space.max_connections
-    return (
-        f"A genetic algorithm ({_size(search.population, search.generations)}) evolved a network's "
-        f"{varied} and hyperparameters. Parents were chosen by their inner Brier loss, and "
-        "survivors by NSGA-II on that loss and the numbers of connections and features. Each "
-        f"network trained for {search.epochs} full-batch epochs of Adam"
-        f"{', during which its weakest connections were cut' if thinned else ''}."
-    )
-
-
-def _papers(analysis: Analysis) -> str:
-    pipeline, papers = analysis.settings.pipeline(analysis.data), analysis.settings.papers
-    stages = [
-        f"selected {search.max_features} features by {search.fitness} fitness "
-        f"({_size(search.population, search.generations)})"
-        for search in pipeline.selection
-    ]
-    if pipeline.structure:
-        search = papers.structure
-        stages.append(
-            f"evolved the connections by inner {search.fitness.replace('_', ' ')} after "
-            f"{search.training.epochs} epochs ({_size(search.population, search.generations)})"
+def _inputs(analysis: Analysis) -> list[str]:
+    data, sentences = analysis.data, []
+    if data.categories:
+        sentences.append(
+            f"Each category ({listing(data.categories, 99)}) was encoded as one number, from the "
+            "labels of the training rows."
         )
-    return (
-        f"Following Guo, a genetic algorithm {' and then '.join(stages)}. The network trained "
-        f"with Adam for at most {papers.training.epochs} full-batch epochs."
-    )
+    if data.relative:
+        sentences.append(
+            f"{len(data.relative):,} of the features are the others' z-scores within each "
+            f"participant, which {_OWN_ROWS}."
+        )
+    gaps = int(np.isnan(data.X).sum())
+    imputed = f", and {gaps:,} empty cells were imputed by training means" if gaps else ""
+    return [*sentences, f"Features were {_SCALINGS[analysis.settings.scaling]}{imputed}."]
+
+
+def _limits(analysis: Analysis) -> list[str]:
+    compact, sentences = analysis.settings.compact, []
+    if analysis.settings.choose_sets:
+        sentences.append(
+            "Before that, a genetic algorithm chose among whole feature sets, by a linear "
+            "discriminant on the inner folds."
+        )
+    if compact.balance_classes:
+        sentences.append("Every method gave each class the same total weight in training.")
+    for what in ("features", "connections"):
+        if (most := getattr(compact.space, f"max_{what}")) is not None:
+            sentences.append(f"The model was limited to {most:,} {what}.")
+    return sentences

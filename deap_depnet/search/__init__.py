@@ -4,6 +4,7 @@ from deap_depnet.search.compact import compact_toolbox
 from deap_depnet.search.evolution import evolve
 from deap_depnet.search.loop import Evolution
 from deap_depnet.search.panels import panel_toolbox, random_search
+from deap_depnet.search.sets import set_toolbox
 from deap_depnet.search.space import Space
 from deap_depnet.search.toolboxes import feature_toolbox, structure_toolbox
 from deap_depnet.search.variation import (
@@ -25,5 +26,6 @@ __all__ = [
     "feature_toolbox",
     "panel_toolbox",
     "random_search",
+    "set_toolbox",
     "structure_toolbox",
 ]

@@ -46,6 +46,7 @@ def toolbox_factory(make: Callable[Arguments, base.Toolbox]) -> Callable[Argumen
             **{k: v for k, v in call.arguments.items() if k not in ("threads", "cache_size")},
             "toolbox": make.__name__,
             "folds": toolbox.trainer.folds,
+            "sets": toolbox.trainer.data.feature_sets,
         }
         return toolbox
 

@@ -93,7 +93,7 @@ def structure_toolbox(
     toolbox = new_toolbox(
         layout, function, trainer, _threads(threads, function), cache_size, bounds
     )
-    _add_variation(toolbox, variation, bounds)
+    add_variation(toolbox, variation, bounds)
     register_reader(toolbox, "model", partial(_train_model, trainer, make_job))
     return toolbox
 
@@ -156,7 +156,7 @@ def feature_toolbox(
     toolbox = new_toolbox(
         layout, function, trainer, _threads(threads, function), cache_size, bounds
     )
-    _add_variation(toolbox, variation, bounds)
+    add_variation(toolbox, variation, bounds)
     register_reader(toolbox, "model", partial(_train_model, trainer, make_job))
     register_reader(toolbox, "decode", partial(feature_names, data.feature_names))
     return toolbox
@@ -211,7 +211,7 @@ def _fitness_function(
     return NetworkFitness(trainer, make_job, fitness)
 
 
-def _add_variation(toolbox: base.Toolbox, variation: Variation, bounds: Bounds) -> None:
+def add_variation(toolbox: base.Toolbox, variation: Variation, bounds: Bounds) -> None:
     length, weights = len(toolbox.layout), toolbox.evaluator.fitness.weights
     variation.register(toolbox, length, toolbox.rng)
     if bounds.minimum > 0 or bounds.maximum < length or bounds.keep is not None:

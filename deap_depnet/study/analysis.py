@@ -1,16 +1,14 @@
 """The whole study of one table: held-out scores, baselines, a permutation test, a final model."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from deap_depnet.data import Dataset, group_folds
 from deap_depnet.data.wild import WildCells, wild_cells
-from deap_depnet.errors import InputError
 from deap_depnet.estimators import Choices
 from deap_depnet.estimators.base import Predictor
 from deap_depnet.estimators.searches import Searches
@@ -21,7 +19,8 @@ from deap_depnet.evaluation.verdict import Verdict
 from deap_depnet.networks import Architecture
 from deap_depnet.runtime.store import Store
 from deap_depnet.runtime.tasks import Progress, Step, run_tasks
-from deap_depnet.study.settings import DENSE, EVOLVED, Settings
+from deap_depnet.study.sets import SetScores, set_methods, set_scores
+from deap_depnet.study.settings import EVOLVED, Settings
 
 if TYPE_CHECKING:
     from deap_depnet.networks.mlp import MaskedMLP
@@ -41,10 +40,15 @@ class Analysis:
     shuffled: list[Evaluation]
     choices: Choices
     model: "MaskedMLP"
+    sets: SetScores | None = None
+
+    @property
+    def methods(self) -> dict[str, Evaluation]:
+        return {EVOLVED: self.evolved, **self.baselines}
 
     @cached_property
     def verdict(self) -> Verdict:
-        metric = self.settings.metric or judge(self.evolved).metric
+        metric = self.settings.metric or self.evolved.scoring.default
         return judge(self.evolved, metric, [run.value(metric) for run in self.shuffled])
 
     @cached_property
@@ -66,52 +70,24 @@ class Analysis:
 
     @cached_property
     def gains(self) -> dict[str, Estimate]:
-        """In accuracy, over each baseline."""
+        """Over each baseline: in accuracy, or in R² for a measurement."""
         return {name: compare(self.evolved, other) for name, other in self.baselines.items()}
 
-    def summary(self) -> dict[str, Any]:
-        """The content of `result.json`. Accuracies are fractions."""
-        evolved, gains, verdict = self.evolved, self.gains, self.verdict
-        return {
-            "accuracy": evolved.accuracy,
-            "interval": evolved.estimate[1:],
-            "chance": evolved.chance,
-            "metric": verdict.metric,
-            "above_chance": verdict.above_chance,
-            "search_helped": gains[DENSE].low > 0,
-            "balanced_accuracy": evolved.balanced_accuracy,
-            "metrics": _metrics(evolved),
-            "p_value": verdict.p_value,
-            "shuffled_accuracies": [run.accuracy for run in self.shuffled],
-            "shuffled_values": verdict.shuffled,
-            "baselines": {name: found.accuracy for name, found in self.baselines.items()},
-            "baseline_metrics": {name: _metrics(found) for name, found in self.baselines.items()},
-            "gains": {name: gain._asdict() for name, gain in gains.items()},
-            "features": self.model.feature_names,
-            "connections": self.model.connections,
-            "dense_connections": self.dense_connections,
-            "feature_frequency": evolved.feature_frequency(),
-            "feature_importance": evolved.feature_importance(),
-            "classes": self.data.classes,
-            "class_metrics": evolved.class_metrics(),
-            "confusion": evolved.confusion(),
-            "participants": evolved.by_participant(),
-            "outer_folds": len(evolved.folds),
-            "rows": len(self.data),
-            "missing": int(np.isnan(self.data.X).sum()),
-            "wild_cells": len(self.wild_cells),
-            "carried_by": self.carriers.columns if self.carriers else [],
-            "seed": self.settings.seed,
-            "data_sha256": self.data.digest(),
-        }
+    @cached_property
+    def participant_metrics(self) -> dict[str, dict[str, Estimate]]:
+        """For each method, if every participant has one label and some have several rows."""
+        if len(self.data.participants) == len(self.data):
+            return {}
+        found = {name: own.participant_metrics() for name, own in self.methods.items()}
+        return {name: own for name, own in found.items() if own}
 
-
-def check_analysable(data: Dataset) -> None:
-    if len(data.participants) < 3:
-        raise InputError(
-            "there are only 2 participants; at least 3 are needed: to train on, to guide the "
-            "search, and to test"
-        )
+    @property
+    def labels_vary_within_participants(self) -> bool:
+        """Whether they do for most participants."""
+        data = self.data
+        pairs = set(zip(data.groups.tolist(), data.y.tolist(), strict=True))
+        varied = sum(count > 1 for count in Counter(who for who, _ in pairs).values())
+        return 2 * varied > len(data.participants)
 
 
 def analyse(
@@ -120,15 +96,17 @@ def analyse(
     store: Store | None = None,
     phases: Phases = lambda title: nullcontext(),
 ) -> Analysis:
-    check_analysable(data)
-    ours, shuffled = {EVOLVED: settings.pipeline(data)}, []
+    settings.require_fit_for(data)
+    if settings.relative:
+        data = data.with_relative()
+    ours, baselines, shuffled = {EVOLVED: settings.pipeline(data)}, settings.baselines(data), []
+    methods = ours | baselines | set_methods(data, settings.quick_pipeline())
 
     def options(part: str) -> dict[str, Any]:
         checkpoint = store and store.part(part)
         return {"folds": settings.outer_folds, "seed": settings.seed, "checkpoint": checkpoint}
 
     with phases("Searching in each held-out fold") as progress:
-        methods = ours | settings.baselines(data)
         found = evaluate(data, methods, progress=progress, **options("nested"))
     with phases("Searching for the final model") as progress:
         final = _fitted(seeded(ours[EVOLVED], settings.seed), data, store, progress)
@@ -137,8 +115,16 @@ def analyse(
             count = settings.permutations
             runs = evaluate_shuffled(data, ours, count, progress=progress, **options("permuted"))
         shuffled = [run[EVOLVED] for run in runs]
-    evolved = found.pop(EVOLVED)
-    return Analysis(data, settings, evolved, found, shuffled, final.choices_, final.model_)
+    return Analysis(
+        data,
+        settings,
+        found[EVOLVED],
+        {name: found[name] for name in baselines},
+        shuffled,
+        final.choices_,
+        final.model_,
+        set_scores(data, found),
+    )
 
 
 def _fitted(
@@ -155,7 +141,3 @@ def _fitted(
     if not hasattr(method, "models_"):  # an earlier run finished the task
         list(task(data, searches))
     return method
-
-
-def _metrics(found: Evaluation) -> dict[str, dict[str, float]]:
-    return {name: estimate._asdict() for name, estimate in found.metrics().items()}

@@ -29,7 +29,9 @@ def migrate_settings(tables: Tables) -> Tables:
 
 def restate_run(earlier: Tables) -> Tables:
     """What the command that began the run must have asked for."""
-    tables: Any = {"outer_folds": None} | _without(migrate_settings(earlier), _OLD_DEFAULTS)
+    tables: Any = {"outer_folds": None, "relative": False, "choose_sets": False} | _without(
+        migrate_settings(earlier), _OLD_DEFAULTS
+    )
     space = {"max_connections": None, "max_features": None} | tables["compact"]["space"]
     return tables | {"compact": tables["compact"] | {"space": space}}
 

@@ -7,9 +7,12 @@ from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
 from deap_depnet.errors import InputError, require_choice
 from deap_depnet.estimators import CompactSearch, FeatureSearch, Pipeline, StructureSearch
 from deap_depnet.estimators.baselines import baselines
-from deap_depnet.evaluation.metrics import METRICS
+from deap_depnet.estimators.portfolio import Portfolio
+from deap_depnet.estimators.sets import SetSearch
+from deap_depnet.evaluation.metrics import SCORINGS
 from deap_depnet.search import GUO_FEATURES
-from deap_depnet.training import Training, require_device
+from deap_depnet.search.sets import set_toolbox
+from deap_depnet.training import EngineName, Training, require_device
 from deap_depnet.validation import Checked, Several, Whole, updated
 
 EVOLVED, DENSE = "evolved network", "dense network"
@@ -33,12 +36,14 @@ class Settings(Checked):
     Attributes:
         preset: Chooses between `compact` and `papers`. Both take the layer widths, what to search
             and the feature budget from `compact.space`.
-        metric: What the verdict tests; by default AUC.
+        metric: What the verdict tests; by default AUC, or R² for a measurement.
         seed: Fixes every random choice.
         permutations: How many label shuffles give a p-value.
         outer_folds: By default one participant is left out, up to 20; above that, 10 folds.
         inner_folds: The folds that guide each search.
         scaling: How features are scaled, for every method.
+        relative: Add each feature's z-score within its participant, for every method.
+        choose_sets: Choose among whole feature sets before the search.
         engine: What trains the networks.
         device: Where it does so.
         compact: The default search. Its `balance_classes` applies to every method.
@@ -53,7 +58,9 @@ class Settings(Checked):
     outer_folds: Several | None = None
     inner_folds: Several = 3
     scaling: Scaling = DEFAULT_SCALING
-    engine: Literal["auto", "numba", "torch"] = "auto"
+    relative: bool = False
+    choose_sets: bool = False
+    engine: EngineName = "auto"
     device: str = "cpu"
     compact: CompactSearch = field(default_factory=CompactSearch)
     papers: Papers = field(default_factory=Papers)
@@ -62,14 +69,33 @@ class Settings(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_device(self.device)
-        if self.metric is not None:
-            require_choice("metric", self.metric, METRICS)
+        if self.choose_sets and (self.preset == "papers" or self.compact.space.max_features):
+            raise InputError("a search of sets cannot go with max_features or the papers' preset")
         if self.preset == "papers" and self.compact.space.max_connections is not None:
             raise InputError("the papers' search has no budget of connections")
 
+    def require_fit_for(self, data: Dataset) -> None:
+        """Refuse, before any work, what cannot be done with this table."""
+        if len(data.participants) < 3:
+            raise InputError(
+                "there are only 2 participants; at least 3 are needed: to train on, to guide the "
+                "search, and to test"
+            )
+        if self.metric is not None:
+            require_choice("for this label, metric", self.metric, SCORINGS[data.label.task].metrics)
+        if self.compact.balance_classes:
+            data.label.require_classes("balance_classes")
+        if self.choose_sets:
+            set_toolbox(data)
+
+    def quick_pipeline(self) -> Pipeline:
+        """What stands in for the search where many models are needed."""
+        return replace(self._dense(), structure=Portfolio(self.compact))
+
     def pipeline(self, data: Dataset) -> Pipeline:
         if self.preset == "compact":
-            return replace(self._dense(), structure=self.compact)
+            sets = (SetSearch(),) if self.choose_sets else ()
+            return replace(self._dense(), selection=sets, structure=self.compact)
         space, selection = self.compact.space, self.papers.selection
         # Unbounded, the LDA fitness ends with one feature. Guo kept about half.
         features = data.X.shape[1]

@@ -21,7 +21,7 @@ from deap_depnet.cli.predict import predict_table
 from deap_depnet.estimators import EvolvedMLPClassifier, GeneticFeatureSelector
 from deap_depnet.evaluation import CompactSearch
 from deap_depnet.networks.pruning import prune
-from deap_depnet.report.page import render_report
+from deap_depnet.report.page import report_files
 from deap_depnet.report.tables import Table
 from deap_depnet.runtime.store import Store
 from deap_depnet.study.analysis import analyse
@@ -59,7 +59,7 @@ def jobs(folder: Path, seed: int, **size: Any) -> dict[str, Callable[[], object]
         "selector, network (6 × 2)": partial(selector.fit, frame, data.y, data.groups),
         "classifier (6 × 1)": partial(classifier.fit, frame, data.y, data.groups),
         "prune": partial(prune, dense, frame),
-        "report": partial(render_report, analysis),
+        "report": partial(report_files, analysis),
         "predict": predict,
     }
 

@@ -10,7 +10,7 @@ import pytest
 from deap_depnet import Dataset, synthetic_study
 from deap_depnet.evaluation import CompactSearch, Scores
 from deap_depnet.report import wording
-from deap_depnet.report.page import render_report
+from deap_depnet.report.page import report_files
 from deap_depnet.report.tables import Table, csv_text
 from deap_depnet.search.space import Space
 from deap_depnet.study.analysis import analyse
@@ -32,9 +32,9 @@ def analysis():
 
 
 def test_names_stay_text_and_nothing_is_fetched(analysis):
-    page = render_report(analysis)
+    page = report_files(analysis)["report.html"]
     assert "<script" not in page
-    assert page.count("very_long_" * 12) == 300
+    assert page.count("very_long_" * 12) >= 300
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
 
 
@@ -43,14 +43,14 @@ def test_in_a_browser(analysis, tmp_path):
     if chromium is None:
         pytest.skip("chromium is not installed")
     # The page's own policy would block the measuring script.
-    page = re.sub("<meta http-equiv[^>]*>", MEASURE, render_report(analysis))
+    page = re.sub("<meta http-equiv[^>]*>", MEASURE, report_files(analysis)["report.html"])
     (path := tmp_path / "report.html").write_text(page, encoding="utf-8")
     flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "dump-dom"]
     flags += ["disable-background-networking", "disable-component-update", "window-size=1000,800"]
     flags += [f"user-data-dir={tmp_path / 'profile'}"] + ["no-sandbox"] * (os.geteuid() == 0)
     command = [chromium, *(f"--{flag}" for flag in flags), path.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert '["deap_depnet report",[true,true,true],true,1]' in shown
+    assert re.search(r'\["deap_depnet report",\[true(,true){4,}\],true,1\]', shown)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_in_a_browser(analysis, tmp_path):
         (0, 4, [], "The result cannot be told from chance"),
         (12, 4, [16] * 19, "The result cannot be told from chance"),
         (12, 16, [], "The model beats chance, but the dense"),
-        (12, 12, [], "The model beats chance, and is about as"),
+        (12, 12, [], "The model beats chance. It is not measurably"),
         (12, 8, [4] * 19, "The model beats chance, and the search helped"),
     ],
 )

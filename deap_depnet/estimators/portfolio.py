@@ -1,0 +1,33 @@
+"""The stage of a `Pipeline` that fuses a fixed handful of networks, with no search."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from deap_depnet.estimators.choices import Outcome
+from deap_depnet.estimators.searches import Searches, Steps
+from deap_depnet.estimators.stages import CompactSearch
+from deap_depnet.search.fusion import portfolio_model
+from deap_depnet.training import Job, Trainer
+
+
+@dataclass(frozen=True)
+class Portfolio:
+    """A quick stand-in for the search `like`, with its space, epochs and class weights."""
+
+    like: CompactSearch
+
+    def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
+        yield from ()
+        features = trainer.data.feature_names
+        return Outcome(features=features, bits=np.ones(len(features), dtype=bool))
+
+    def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
+        like = self.like
+        options = {
+            name: getattr(trainer, name) for name in ("folds", "scaling", "engine", "device")
+        }
+        options |= {"epochs": like.epochs, "balance_classes": like.balance_classes}
+        model = portfolio_model(trainer.data, like.space, seed=dense.training.seed, **options)
+        return model, like.epochs
