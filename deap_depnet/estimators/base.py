@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,11 +32,19 @@ class GroupedEstimator(BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        trust: Sequence[str] = (),
+    ) -> Self:
         """Fit to the features `X` and the labels `y`.
 
         `groups` names each row's participant, whom inner folds keep whole. `sample_weight` is each
-        row's weight in training and in the search's scores.
+        row's weight in training and in the search's scores. `trust` names what the checks for leaks
+        should let pass, as for `Dataset`.
         """
         X, categories = coded_frame(X) if hasattr(X, "dtypes") else (X, {})
         X, y = validate_data(self, X, y, ensure_all_finite=self._finite, ensure_min_samples=2)
@@ -47,7 +56,16 @@ class GroupedEstimator(BaseEstimator):
             )
         groups = np.arange(len(y)) if groups is None else groups
         names = getattr(self, "feature_names_in_", None)
-        data = Dataset(X, y, groups, names, task=task, weights=sample_weight, categories=categories)
+        data = Dataset(
+            X,
+            y,
+            groups,
+            names,
+            task=task,
+            weights=sample_weight,
+            categories=categories,
+            trust=trust,
+        )
         threads = allowed_threads() if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         with using_threads(threads or effective_n_jobs(None)):
             for _ in self.fit_steps(data, Searches()):

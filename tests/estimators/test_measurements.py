@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 from torch import nn
 
 from deap_depnet import Dataset, InputError, evolve, feature_toolbox, structure_toolbox
+from deap_depnet.data import LeakWarning
 from deap_depnet.estimators import EvolvedMLPRegressor, GeneticFeatureSelector, ToolboxRegressor
 from deap_depnet.evaluation import evaluate
 from deap_depnet.training import Training
@@ -97,3 +98,11 @@ def test_a_method_for_the_other_kind_of_label_is_refused(small):
         briefly(structure_toolbox(DATA, (2,), "accuracy"))
     with pytest.raises(InputError, match="looks like a measurement"):
         GeneticFeatureSelector().fit(X, Y.astype(int), GROUPS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_copy_of_the_label_is_named_unless_it_is_trusted():
+    leaky, selector = np.column_stack([X, Y / 2]), GeneticFeatureSelector("lda", generations=0)
+    with pytest.warns(LeakWarning, match="'x6' copies the label"):
+        selector.fit(leaky, Y, GROUPS)
+    selector.fit(leaky, Y, GROUPS, trust=["x6"])
