@@ -27,6 +27,8 @@ MAX_CLASSES = 100
 # More different numbers than this look like a measurement, if they are fractions or seldom repeat.
 _FEW_VALUES = 10
 _ROWS_A_CLASS = 10
+# In ranges of the other values.
+_CODE_DISTANCE = 3
 _MOST_STRATA = 4
 _ROWS_A_STRATUM = 20
 
@@ -299,7 +301,22 @@ def _measurement(values: np.ndarray) -> Measurement:
         )
     if len(values) < 2:
         raise InputError(f"the label is {values[0]} in every row, so there is nothing to predict")
+    if codes := _missing_codes(values):
+        raise InputError(
+            f"the label has {codes[0]:g}, far from its other values, which looks like a code for a "
+            "missing one; correct or delete those rows"
+        )
     return Measurement()
+
+
+def _missing_codes(values: np.ndarray) -> list[float]:
+    """Those of the sorted `values` that are all nines, and lie far outside the rest."""
+    is_code = np.isin(np.abs(values.astype(np.float64)), 10 ** np.arange(2, 7) - 1)
+    codes, rest = values[is_code], values[~is_code].astype(np.float64)
+    if len(rest) < _FEW_VALUES:
+        return []
+    margin = _CODE_DISTANCE * (rest[-1] - rest[0])
+    return codes[(codes < rest[0] - margin) | (codes > rest[-1] + margin)].tolist()
 
 
 def _looks_measured(values: np.ndarray, rows: int) -> bool:

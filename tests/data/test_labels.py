@@ -58,6 +58,7 @@ def test_ordered_classes_keep_their_order(y, order, classes):
         (LEVELS, {"task": "numbers"}, "task must be one of"),
         (["1", "2", "high", "4"], {"task": "regression"}, "has 'high'$"),
         ([1, 2, np.inf, 4], {"task": "regression"}, "to inf"),
+        ([*range(11), -999], {"task": "regression"}, "has -999, far from"),
         ([5, 5, 5, 5], {"task": "regression"}, "nothing to predict"),
         (LEVELS, {"task": dataset(LEVELS[1:]).label}, "has 'none', but the classes"),
         (LEVELS, {"weights": [1, 2]}, "one number for each"),
@@ -67,6 +68,10 @@ def test_ordered_classes_keep_their_order(y, order, classes):
 def test_bad_labels(y, options, message):
     with pytest.raises(InputError, match=message):
         dataset(y, **options)
+
+
+def test_nines_among_a_measurements_values_are_no_code():
+    assert dataset([*range(0, 500, 50), 99, 999], task="regression").targets.max() == 999
 
 
 def test_a_measurement_has_no_classes():
