@@ -36,6 +36,17 @@ def slow_away_from_the_origin(individual):
     return sum(individual)
 
 
+def own_module(inputs, outputs):
+    from torch import nn
+
+    return nn.Sequential(nn.Linear(inputs, 4), nn.Dropout(0.3), nn.Linear(4, outputs))
+
+
+def module_scores():
+    toolbox = structure_toolbox(synthetic_study(), module=own_module, folds=2)
+    return [value for (value,) in toolbox.map(toolbox.evaluate, toolbox.population(n=12))]
+
+
 def searches(map_function=None):
     """The large table is shared once, and the small one travels with each task."""
     logbooks = []
@@ -88,6 +99,6 @@ if __name__ == "__main__":
         found["traceback"] = error.__notes__[0]
     slow = feature_toolbox(synthetic_study(), slow_away_from_the_origin)
     found["slow tasks finished"] = len(slow.map(slow.evaluate, slow.population(n=8)))
-    found["evaluations"] = evaluations()
+    found["evaluations"], found["own module"] = evaluations(), module_scores()
     evaluate(synthetic_study(participants=3), {"slow": Slow()})
     Path(sys.argv[1]).write_text(json.dumps(found))

@@ -14,4 +14,5 @@ def test_a_users_program_under_scoop(tmp_path):
     assert "in broken_fitness\n    return 1 / 0" in found["traceback"]
     assert found["slow tasks finished"] == 8
     assert found["evaluations"] == scoop_program.evaluations()
+    assert found["own module"] == scoop_program.module_scores()
     assert len(list(fits.iterdir())) == 3
