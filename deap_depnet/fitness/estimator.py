@@ -1,6 +1,6 @@
 """Score a set of features with any scikit-learn estimator and scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def fit_estimator(estimator: Any, X: Any, data: Dataset) -> Any:
     estimator, offered = clone(estimator), {"groups": data.groups}
     if data.weights is not None:
         offered["sample_weight"] = data.weights
-    requested = get_routing_for_object(estimator).consumes("fit", offered)
+    requested = _requested(estimator, offered)
     given = {k: v for k, v in offered.items() if k in requested or has_fit_parameter(estimator, k)}
     if data.weights is not None and "sample_weight" not in given:
         raise InputError(
@@ -37,6 +37,15 @@ def fit_estimator(estimator: Any, X: Any, data: Dataset) -> Any:
         )
     with config_context(enable_metadata_routing=bool(requested) or None):
         return estimator.fit(X, data.y, **given)
+
+
+def _requested(estimator: Any, offered: Iterable[str]) -> set[str]:
+    """What metadata routing would send to `fit`. Unless it is on, RidgeCV recurses when asked."""
+    with config_context(enable_metadata_routing=True):
+        try:
+            return set(get_routing_for_object(estimator).consumes("fit", offered))
+        except NotImplementedError:  # AdaBoost has no routing
+            return set()
 
 
 def by_class(fitted: Any, method: str, X: Any, classes: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import AdaBoostRegressor
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.svm import SVC
@@ -47,9 +48,13 @@ def test_it_is_learned_and_held_out_labels_reach_nothing(name):
     np.testing.assert_array_equal(found.probabilities, blind.probabilities)
 
 
-def test_any_regressor_matches_scikit_learns_own_cross_validation():
-    found = evaluate(DATA, {"ridge": Ridge()}, folds=GroupKFold(3))["ridge"]
-    expected = cross_val_predict(Ridge(), X, Y, groups=GROUPS, cv=GroupKFold(3))
+@pytest.mark.parametrize("weights", [None, np.linspace(0.1, 2, 120)])
+@pytest.mark.parametrize("model", [RidgeCV(), AdaBoostRegressor(n_estimators=3, random_state=0)])
+def test_any_regressor_matches_scikit_learns_own_cross_validation(model, weights):
+    data = Dataset(X, Y, GROUPS, task="regression", weights=weights)
+    found = evaluate(data, {"it": model}, folds=GroupKFold(3))["it"]
+    params = {"sample_weight": weights}
+    expected = cross_val_predict(model, X, Y, groups=GROUPS, cv=GroupKFold(3), params=params)
     np.testing.assert_allclose(found.predictions()["prediction"], expected)
     assert found.value("r2") == pytest.approx(r2_score(Y, expected))
     assert found.by_participant()[0] == pytest.approx(mean_absolute_error(Y[:10], expected[:10]))
