@@ -85,7 +85,7 @@ def evaluate(
 def evaluate_shuffled(
     data: Dataset,
     methods: Mapping[str, Any],
-    shuffles: Count,
+    shuffles: Count | Sequence[Count],
     protocol: Protocol = "nested",
     *,
     folds: Any = None,
@@ -94,9 +94,13 @@ def evaluate_shuffled(
     checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> list[dict[str, Evaluation]]:
-    """`evaluate`, with the same arguments, on so many label `shuffles`. No choices are kept."""
+    """`evaluate`, with the same arguments, on shuffled labels. No choices are kept.
+
+    `shuffles` is how many there are, or lists their numbers, which count from 1.
+    """
     study = _Study(data, methods, protocol, seed)
-    return _evaluate(study, range(1, shuffles + 1), folds, threads, checkpoint, progress)
+    numbers = range(1, shuffles + 1) if isinstance(shuffles, int) else shuffles
+    return _evaluate(study, numbers, folds, threads, checkpoint, progress)
 
 
 def seeded(method: Any, seed: int) -> Predictor:
@@ -128,8 +132,9 @@ def _evaluate(
         seeded(method, study.seed)
     if isinstance(folds, Iterator):
         folds = list(folds)
-    plans = {k: _outer_folds(study.labelled(k), folds, study.seed) for k in shuffles}
-    identity = vars(study) | {"sets": study.data.feature_sets, "folds": digest(plans[shuffles[0]])}
+    plans = {k: _outer_folds(study.labelled(k), folds, study.seed) for k in {0, *shuffles}}
+    identity = vars(study) | {"sets": study.data.feature_sets, "folds": digest(plans[0])}
+    plans = {k: plans[k] for k in shuffles}
     with open_store(checkpoint, identity) as store, using_threads(threads):
         states = _run_folds(study, plans, store, progress)
     return [

@@ -1,6 +1,5 @@
 """Whether held-out predictions beat chance, and the sentences that say so."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -8,10 +7,8 @@ import numpy as np
 
 from deap_depnet.evaluation.intervals import CHANCE_MARGIN, Estimate
 from deap_depnet.evaluation.metrics import METRICS
+from deap_depnet.evaluation.permutation import FEWEST_SHUFFLES, PermutationTest
 from deap_depnet.evaluation.scores import Scores
-
-# With fewer shuffles, the p-value cannot fall to 0.05.
-FEWEST_SHUFFLES = 19
 
 
 class Finding(Enum):
@@ -46,29 +43,23 @@ class Result:
 class Verdict(Result):
     """What `judge` found about one metric.
 
-    `accuracy` is None for a measurement. `shuffled` holds the metric on shuffled labels.
+    `accuracy` is None for a measurement.
     """
 
     too_few: bool
     accuracy: Result | None
-    shuffled: tuple[float, ...]
+    test: PermutationTest | None
     cross_validated: bool
 
     @property
     def p_value(self) -> float | None:
-        """The share of shuffles, the real labels among them, that did at least as well."""
-        if not self.shuffled:
-            return None
-        sign, value = METRICS[self.metric].sign, self.estimate.value
-        # Equal scores can differ in their last bit, and must still count as ties.
-        as_good = sum(sign * (one - value) >= -1e-12 * abs(value) for one in self.shuffled)
-        return (1 + as_good) / (1 + len(self.shuffled))
+        return self.test.p_value if self.test else None
 
     @property
     def finding(self) -> Finding:
         if self.too_few:
             return Finding.TOO_FEW
-        refuted = len(self.shuffled) >= FEWEST_SHUFFLES and (self.p_value or 0) > 0.05
+        refuted = self.test is not None and self.test.refutes
         return Finding.BEATS_CHANCE if self.clears_chance and not refuted else Finding.CHANCE
 
     @property
@@ -109,11 +100,11 @@ class Verdict(Result):
                 "With so few participants, or so few in one class, even perfect predictions could "
                 "be luck. More participants would help; more rows from the same ones would not."
             )
-        if self.shuffled:
+        if test := self.test:
             sentences.append(
-                f"On {len(self.shuffled)} label shuffles the same procedure's "
-                f"{METRICS[self.metric].title} averaged {written(np.mean(self.shuffled))}; "
-                f"p = {self.p_value:.3g}."
+                f"On {len(test.shuffled)} label shuffles the same procedure's "
+                f"{METRICS[self.metric].title} averaged {written(np.mean(test.shuffled))}; "
+                f"p = {test.p_value:.3g}."
             )
         return sentences
 
@@ -137,11 +128,15 @@ class Verdict(Result):
             f"A result was taken to beat chance if the whole interval of its "
             f"{METRICS[self.metric].title} did."
         )
-        if self.shuffled:
-            veto = ", and had to be at most 0.05" if len(self.shuffled) >= FEWEST_SHUFFLES else ""
+        if test := self.test:
             sentences.append(
-                f"The p-value comes from repeating the procedure on {len(self.shuffled)} shuffles, "
-                f"which exchanged labels among participants and rotated them within each{veto}."
+                f"The p-value compares the procedure's {test.folds}-fold score on the real labels "
+                f"with that on {len(test.shuffled)} shuffles, which exchanged labels among "
+                "participants and rotated them within each."
+            )
+        if test and len(test.shuffled) >= FEWEST_SHUFFLES:
+            sentences.append(
+                "It had to be at most 0.05; shuffling was to stop once it no longer could be."
             )
         return " ".join(sentences)
 
@@ -151,12 +146,13 @@ class Verdict(Result):
         return "not measurably better" if ahead else "no better"
 
 
-def judge(scores: Scores, metric: str | None = None, shuffled: Sequence[float] = ()) -> Verdict:
+def judge(
+    scores: Scores, metric: str | None = None, test: PermutationTest | None = None
+) -> Verdict:
     """The verdict on some `scores`.
 
-    `metric` names what to test: by default AUC, or R² for a measurement. `shuffled` has that metric
-    from each repeat of the whole procedure on shuffled labels. From 19 of them on, a p-value over
-    0.05 overrules an interval that clears chance.
+    `metric` names what to test: by default AUC, or R² for a measurement. A permutation `test` of 19
+    or more shuffles with a p-value over 0.05 overrules an interval that clears chance.
     """
     metric = metric or scores.scoring.default
     has_accuracy = "accuracy" in scores.scoring.metrics
@@ -166,6 +162,6 @@ def judge(scores: Scores, metric: str | None = None, shuffled: Sequence[float] =
         scores.chance_of(metric),
         too_few=scores.evidence(metric).too_few,
         accuracy=Result("accuracy", scores.estimate, scores.chance) if has_accuracy else None,
-        shuffled=tuple(map(float, shuffled)),
+        test=test,
         cross_validated=scores.fold_of_row is not None,
     )

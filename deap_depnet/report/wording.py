@@ -6,7 +6,7 @@ from deap_depnet import __version__
 from deap_depnet.errors import listing
 from deap_depnet.evaluation import Estimate
 from deap_depnet.evaluation.metrics import METRICS
-from deap_depnet.evaluation.verdict import FEWEST_SHUFFLES
+from deap_depnet.evaluation.permutation import FEWEST_SHUFFLES
 from deap_depnet.report.search import search_methods
 from deap_depnet.study.analysis import Analysis
 from deap_depnet.study.settings import DENSE
@@ -68,7 +68,7 @@ def cautions(analysis: Analysis) -> list[str]:
             f"Only one participant has the class {listing(lonely)}, so it cannot be learned "
             "while that participant is held out."
         )
-    if 0 < len(analysis.shuffled) < FEWEST_SHUFFLES:
+    if analysis.test and len(analysis.test.shuffled) < FEWEST_SHUFFLES:
         found.append(
             f"With fewer than {FEWEST_SHUFFLES} shuffles, the p-value cannot fall to 0.05."
         )

@@ -12,8 +12,9 @@ from deap_depnet.data.wild import WildCells, wild_cells
 from deap_depnet.estimators import Choices
 from deap_depnet.estimators.base import Predictor
 from deap_depnet.estimators.searches import Searches
-from deap_depnet.evaluation import Estimate, Evaluation, compare, evaluate, evaluate_shuffled, judge
+from deap_depnet.evaluation import Estimate, Evaluation, compare, evaluate, judge
 from deap_depnet.evaluation.carriers import Carriers, carriers
+from deap_depnet.evaluation.permutation import FOLDS, PermutationTest, permutation_test
 from deap_depnet.evaluation.protocols import seeded
 from deap_depnet.evaluation.verdict import Verdict
 from deap_depnet.networks import Architecture
@@ -37,7 +38,7 @@ class Analysis:
     settings: Settings
     evolved: Evaluation
     baselines: dict[str, Evaluation]
-    shuffled: list[Evaluation]
+    test: PermutationTest | None
     choices: Choices
     model: "MaskedMLP"
     sets: SetScores | None = None
@@ -48,8 +49,7 @@ class Analysis:
 
     @cached_property
     def verdict(self) -> Verdict:
-        metric = self.settings.metric or self.evolved.scoring.default
-        return judge(self.evolved, metric, [run.value(metric) for run in self.shuffled])
+        return judge(self.evolved, self.settings.metric, self.test)
 
     @cached_property
     def carriers(self) -> Carriers | None:
@@ -99,28 +99,33 @@ def analyse(
     settings.require_fit_for(data)
     if settings.relative:
         data = data.with_relative()
-    ours, baselines, shuffled = {EVOLVED: settings.pipeline(data)}, settings.baselines(data), []
-    methods = ours | baselines | set_methods(data, settings.quick_pipeline())
-
-    def options(part: str) -> dict[str, Any]:
-        checkpoint = store and store.part(part)
-        return {"folds": settings.outer_folds, "seed": settings.seed, "checkpoint": checkpoint}
-
+    ours, baselines, test = settings.pipeline(data), settings.baselines(data), None
+    methods = {EVOLVED: ours} | baselines | set_methods(data, settings.quick_pipeline())
+    options: Any = {"folds": settings.outer_folds, "seed": settings.seed}
     with phases("Searching in each held-out fold") as progress:
-        found = evaluate(data, methods, progress=progress, **options("nested"))
+        found = evaluate(
+            data, methods, checkpoint=store and store.part("nested"), progress=progress, **options
+        )
     with phases("Searching for the final model") as progress:
-        final = _fitted(seeded(ours[EVOLVED], settings.seed), data, store, progress)
+        final = _fitted(seeded(ours, settings.seed), data, store, progress)
     if settings.permutations:
         with phases("Repeating on shuffled labels") as progress:
-            count = settings.permutations
-            runs = evaluate_shuffled(data, ours, count, progress=progress, **options("permuted"))
-        shuffled = [run[EVOLVED] for run in runs]
+            test = permutation_test(
+                data,
+                ours,
+                settings.metric or found[EVOLVED].scoring.default,
+                settings.permutations,
+                folds=min(FOLDS, settings.outer_folds or FOLDS),
+                seed=settings.seed,
+                store=store and store.part("permuted"),
+                progress=progress,
+            )
     return Analysis(
         data,
         settings,
         found[EVOLVED],
         {name: found[name] for name in baselines},
-        shuffled,
+        test,
         final.choices_,
         final.model_,
         set_scores(data, found),

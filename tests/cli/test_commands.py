@@ -51,7 +51,7 @@ def test_inspect_without_a_label_lists_every_column(table, small):
 
 def test_the_result(finished):
     result, model = read_result(finished), load_model(finished / "model")
-    assert result["chance"] < result["interval"][0] <= result["accuracy"] <= result["interval"][1]
+    assert result["chance"] <= result["interval"][0] < result["accuracy"] <= result["interval"][1]
     assert list(result["baselines"]) == ["dense network", "logistic regression", "extra trees"]
     assert result["connections"] == model.connections <= result["dense_connections"] / 10
     assert result["dense_connections"] == 10 * 100 + 100 * 50 + 50 * 3

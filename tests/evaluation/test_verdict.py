@@ -6,6 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 from deap_depnet import Dataset
 from deap_depnet.data import group_folds
+from deap_depnet.evaluation.permutation import PermutationTest
 from deap_depnet.evaluation.scores import Scores
 from deap_depnet.evaluation.verdict import Finding, judge
 
@@ -68,7 +69,9 @@ def test_a_good_ranking_does_not_pass_for_a_good_accuracy(rng):
     ],
 )
 def test_enough_shuffles_can_overrule_the_interval(shuffled, p_value, above_chance):
-    verdict = judge(scored(np.arange(20) % 2, np.arange(20)), shuffled=shuffled)
+    scores = scored(np.arange(20) % 2, np.arange(20))
+    test = PermutationTest("auc", 4, scores.value("auc"), tuple(shuffled)) if shuffled else None
+    verdict = judge(scores, test=test)
     assert (verdict.p_value, verdict.above_chance) == (p_value, above_chance)
     assert ("p = " in verdict.sentences()[-1]) == ("p-value" in verdict.methods()) == bool(shuffled)
 
@@ -80,8 +83,10 @@ def test_less_error_is_better(rng):
         for estimates in (y + 0.3 * noise, noise)
     )
     assert (judge(good).metric, judge(good).headline) == ("r2", "The model beats chance.")
-    assert judge(good, "mae", [1.0] * 19).above_chance
-    assert not judge(good, "mae", [0.01] * 19).above_chance
+    assert judge(good, "mae", PermutationTest("mae", 4, good.value("mae"), [1.0] * 19)).above_chance
+    assert not judge(
+        good, "mae", PermutationTest("mae", 4, good.value("mae"), [0.01] * 19)
+    ).above_chance
     assert judge(bad).finding is judge(bad, "mae").finding is Finding.CHANCE
 
 

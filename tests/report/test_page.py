@@ -9,6 +9,7 @@ import pytest
 
 from deap_depnet import Dataset, synthetic_study
 from deap_depnet.evaluation import CompactSearch, Scores
+from deap_depnet.evaluation.permutation import PermutationTest
 from deap_depnet.report import wording
 from deap_depnet.report.page import report_files
 from deap_depnet.report.tables import Table, csv_text
@@ -74,7 +75,8 @@ def test_the_headline_gives_bad_news_first(analysis, ours, dense, shuffled, star
         return Scores(data, np.eye(4)[(data.codes + wrong) % 4][None])
 
     scores = {"evolved": scoring(ours), "baselines": {DENSE: scoring(dense)}}
-    changed = replace(analysis, data=data, shuffled=list(map(scoring, shuffled)), **scores)
+    test = PermutationTest("auc", 4, ours, tuple(shuffled)) if shuffled else None
+    changed = replace(analysis, data=data, test=test, **scores)
     assert wording.headline(changed).startswith(start)
 
 
