@@ -17,15 +17,20 @@ def test_participants_with_one_label_swap_it_whatever_their_rows(rng):
 
 
 def test_labels_keep_their_shares_and_their_runs(rng):
-    groups, y = np.array([0] * 4 + [1] * 40), np.array([0, 0, 0, 1] + [2, 3] * 20)
+    groups, y = np.array([0] * 8 + [1] * 12), np.array([0] * 6 + [1] * 2 + [2, 3] * 6)
     seen = set()
     for _ in range(40):
         shuffled = shuffle(y, groups, rng)
         if shuffled[0] > 1:
-            assert sorted(shuffled) == [0] * 30 + [1] * 10 + [2, 2, 3, 3]
-            assert (shuffled[4:] != np.roll(shuffled[4:], 1)).sum() == 2
+            assert sorted(shuffled) == [0] * 9 + [1] * 3 + [2] * 4 + [3] * 4
+            assert (shuffled[8:] != np.roll(shuffled[8:], 1)).sum() == 2
         seen.add(tuple(shuffled))
     assert len(seen) > 20
+
+
+def test_mixed_labels_stay_among_participants_of_a_similar_size(rng):
+    groups, y = np.array([0] * 2 + [1] * 40), np.array([0, 1] + [2, 3] * 20)
+    assert all(shuffle(y, groups, rng)[:2].max() == 1 for _ in range(20))
 
 
 def labels(mixture, groups, rng):
@@ -47,7 +52,7 @@ def test_the_permutation_test_is_valid_and_finds_a_signal(rng, mixture):
     """The noise has a level for each participant, and drifts from row to row."""
 
     def significant(signal):
-        groups = np.arange(16).repeat(rng.integers(4, 16, 16))
+        groups = np.arange(16).repeat(rng.choice([2, 3, 5, 7, 10, 14, 20, 30], 16))
         y = labels(mixture, groups, rng)
         drift = np.convolve(rng.normal(size=len(y)), np.ones(5) / 2, "same")
         x = signal * y + rng.normal(size=16)[groups] + drift
