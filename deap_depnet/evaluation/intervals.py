@@ -9,7 +9,6 @@ were chosen on simulated studies; run `benchmark_calibration.py` after changing 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -200,44 +199,3 @@ def _gaffke_lower(share: float, variance: float, unseen: float, weight: float) -
     if size <= 0:
         return 0.0
     return float(special.betaincinv(mean * size, (1 - mean) * size, _TAIL))
-
-
-# What follows serves results.py alone, until it builds on `Scores`.
-RESAMPLES = 10_000
-_AT_ONCE = 100
-
-
-def bootstrap(
-    statistic: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The value, low and high of a `statistic` of the column sums of `rows`.
-
-    The statistic gets many resamples' sums at once, along the first axis. Plain percentiles are
-    too narrow for a dozen participants, so they are widened as far as Student's t is wider than
-    the normal. The resamples are fixed, so the result is too.
-    """
-    from scipy import special
-
-    participants, owner = np.unique(groups, return_inverse=True)
-    count, rng = len(participants), np.random.default_rng(0)
-    totals = np.zeros((count, *rows.shape[1:]))
-    np.add.at(totals, owner, rows)
-    resampled = []
-    for _ in range(RESAMPLES // _AT_ONCE):
-        times_drawn = rng.multinomial(count, np.full(count, 1 / count), size=_AT_ONCE)
-        resampled.append(statistic(np.einsum("rp,p...->r...", times_drawn, totals)))
-    tail = special.ndtr(special.stdtrit(count - 1, _TAIL) * np.sqrt(count / (count - 1)))
-    low, high = np.quantile(np.concatenate(resampled), [tail, 1 - tail], axis=0)
-    return statistic(totals.sum(axis=0)[None])[0], low, high
-
-
-def accuracy_interval(correct: np.ndarray, groups: np.ndarray) -> Estimate:
-    """`participant_interval`, but never narrower than Wilson's interval for independent rows.
-
-    Participants who happen to score alike would otherwise claim a certainty that the rows lack.
-    """
-    share, low, high = participant_interval(correct, groups)
-    pull = 1.96**2 / len(correct)
-    centre = (share + pull / 2) / (1 + pull)
-    margin = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return Estimate(share, max(min(low, centre - margin), 0), min(max(high, centre + margin), 1))
