@@ -10,6 +10,7 @@ import numpy as np
 from deap_depnet.data import DEFAULT_SCALING, Dataset, Fold, Scaler, Scaling
 from deap_depnet.estimators.base import Classifier
 from deap_depnet.estimators.choices import Choices, Outcome
+from deap_depnet.estimators.panels import stage_for
 from deap_depnet.estimators.searches import Search, Searches, Steps
 from deap_depnet.estimators.stages import Pruning
 from deap_depnet.fitness.estimator import fit_estimator
@@ -83,8 +84,9 @@ class Pipeline(Classifier):
         )
         training = self.training or Training(epochs=800, stopping="validation_loss")
         dense, structure = Job(network, replace(training, seed=trainer.seed)), None
-        if self.structure is not None:
-            structure = yield from self.structure.design(trainer, dense, searches)
+        stage = stage_for(self.structure, trainer.data)
+        if stage is not None:
+            structure = yield from stage.design(trainer, dense, searches)
 
         curves: list[np.ndarray] = []
         if watched is not None:
@@ -94,7 +96,7 @@ class Pipeline(Classifier):
                 watcher=replace(trainer, folds=[watched]),
                 curves=curves if self.keep_curves else None,
             )
-        trained = [self._train(trainer, dense, structure, k) for k in range(self.repeats)]
+        trained = [self._train(trainer, dense, stage, structure, k) for k in range(self.repeats)]
         models, epochs, seconds = map(list, zip(*trained, strict=True))
         choices = Choices.of(
             models,
@@ -107,7 +109,7 @@ class Pipeline(Classifier):
         self._keep(data, models, choices)
 
     def _train(
-        self, trainer: Trainer, dense: Job, structure: Outcome | None, repeat: int
+        self, trainer: Trainer, dense: Job, stage: Any, structure: Outcome | None, repeat: int
     ) -> tuple[Any, int, float]:
         from deap_depnet.networks.editing import shrink
         from deap_depnet.networks.pruning import prune
@@ -117,7 +119,7 @@ class Pipeline(Classifier):
         if structure is None:
             model, epochs = trainer.fit(dense)
         else:
-            model, epochs = self.structure.train(trainer, dense, structure)
+            model, epochs = stage.train(trainer, dense, structure)
         if self.pruning is not None:
             rows = trainer.data.select(model.feature_names)
             model, _ = prune(model, rows.X, rows.groups, **vars(self.pruning))

@@ -8,6 +8,7 @@ import numpy as np
 from deap_depnet.estimators.choices import Outcome
 from deap_depnet.estimators.searches import Searches, Steps
 from deap_depnet.estimators.stages import CompactSearch
+from deap_depnet.fitness.discriminant.rows import quick_folds
 from deap_depnet.search.fusion import portfolio_model
 from deap_depnet.training import Job, Trainer
 
@@ -24,10 +25,15 @@ class Portfolio:
         return Outcome(features=features, bits=np.ones(len(features), dtype=bool))
 
     def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
-        like = self.like
-        options = {
-            name: getattr(trainer, name) for name in ("folds", "scaling", "engine", "device")
-        }
-        options |= {"epochs": like.epochs, "balance_classes": like.balance_classes}
-        model = portfolio_model(trainer.data, like.space, seed=dense.training.seed, **options)
-        return model, like.epochs
+        model = portfolio_model(
+            trainer.data.select(outcome.features),
+            self.like._space(dense),
+            epochs=self.like.epochs,
+            balance_classes=self.like.balance_classes,
+            folds=quick_folds(trainer.data, trainer.folds, trainer.seed),
+            scaling=trainer.scaling,
+            engine=trainer.engine,
+            device=trainer.device,
+            seed=dense.training.seed,
+        )
+        return model, self.like.epochs

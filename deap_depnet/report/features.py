@@ -9,7 +9,7 @@ from deap_depnet.report.performance import heading, scores_picture, signed
 from deap_depnet.report.sections import Bar, Interval, Listing, Note, Picture, Section
 from deap_depnet.study.analysis import Analysis
 
-_NO_FINDING = "As the result is not above chance, do not read this as a finding."
+NO_FINDING = "As the result is not above chance, do not read this as a finding."
 
 
 def feature_sets(analysis: Analysis) -> Section | None:
@@ -36,7 +36,7 @@ def feature_sets(analysis: Analysis) -> Section | None:
         "is the score with all features less the score without it."
     )
     if not analysis.verdict.above_chance:
-        note += f" {_NO_FINDING}"
+        note += f" {NO_FINDING}"
     parts = Note(note), scores_picture("sets", drawn, analysis), Listing("sets", header, rows)
     return Section("Each set of features", parts)
 
@@ -61,7 +61,7 @@ def chosen_features(analysis: Analysis) -> Section:
         "through the network. Features that carry the same information stand in for each other."
     )
     if not analysis.verdict.above_chance:
-        note += f" {_NO_FINDING}"
+        note += f" {NO_FINDING}"
     header = ["Feature", "Folds that chose it", "Importance", "In final model", "Empty cells"]
     listing = Listing("features", header, rows, shown=25)
     return Section("Which features were chosen", [Note(note), listing])

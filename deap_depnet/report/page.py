@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deap_depnet.report import features, performance, search, wording
+from deap_depnet.report import features, panels, performance, search, wording
 from deap_depnet.report.sections import Listing, Picture, Section
 from deap_depnet.study.analysis import Analysis
 
@@ -30,10 +30,11 @@ def report_files(analysis: Analysis) -> dict[str, str | bytes]:
     makers = [
         performance.overview,
         performance.decisions,
+        panels.panels_section,
         features.feature_sets,
         *_OF_TASK[analysis.data.label.task],
         features.chosen_features,
-        search.search_section,
+        panels.search_section if analysis.panel_stage else search.search_section,
         features.final_network,
     ]
     sections = [section for make in makers if (section := make(analysis))]

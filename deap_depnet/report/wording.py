@@ -7,6 +7,7 @@ from deap_depnet.errors import listing
 from deap_depnet.evaluation import Estimate
 from deap_depnet.evaluation.metrics import METRICS
 from deap_depnet.evaluation.permutation import FEWEST_SHUFFLES
+from deap_depnet.report.panels import panel_methods
 from deap_depnet.report.search import search_methods
 from deap_depnet.study.analysis import Analysis
 from deap_depnet.study.settings import DENSE
@@ -101,8 +102,9 @@ def methods(analysis: Analysis) -> str:
         "every choice came from the training participants of each outer fold, among whom "
         f"{min(settings.inner_folds, participants - 1)} inner folds kept participants whole.",
         *_inputs(analysis),
-        search_methods(analysis),
+        *([] if analysis.panel_stage else [search_methods(analysis)]),
         *_limits(analysis),
+        *panel_methods(analysis),
         f"On the same folds and inputs we compared a dense {widths} network "
         f"({settings.dense.epochs} epochs of Adam at a learning rate of "
         f"{settings.dense.learning_rate:g}), {', '.join(others[:-1])} and {others[-1]}.",

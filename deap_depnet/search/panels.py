@@ -11,7 +11,7 @@ from deap_depnet import operators
 from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
 from deap_depnet.errors import InputError
 from deap_depnet.fitness import DiscriminantFitness
-from deap_depnet.fitness.discriminant.rows import DEFAULT_FOLDS
+from deap_depnet.fitness.discriminant.rows import quick_folds
 from deap_depnet.genome import Chromosome, feature_layout
 from deap_depnet.search.bounds import Bounds
 from deap_depnet.search.evaluator import Evaluator
@@ -104,7 +104,7 @@ def _train_model(trainer: Trainer, balance_classes: bool, bits: np.ndarray) -> A
     return portfolio_model(
         trainer.data.select(bits),
         balance_classes=balance_classes,
-        folds=trainer.folds or DEFAULT_FOLDS,
+        folds=quick_folds(trainer.data, trainer.folds, trainer.seed),
         scaling=trainer.scaling,
         seed=trainer.seed,
     )

@@ -1,7 +1,7 @@
 """The whole study of one table: held-out scores, baselines, a permutation test, a final model."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,7 @@ from deap_depnet.data import Dataset, group_folds
 from deap_depnet.data.wild import WildCells, wild_cells
 from deap_depnet.estimators import Choices
 from deap_depnet.estimators.base import Predictor
+from deap_depnet.estimators.panels import PanelNetwork
 from deap_depnet.estimators.searches import Searches
 from deap_depnet.evaluation import Estimate, Evaluation, compare, evaluate, judge
 from deap_depnet.evaluation.carriers import Carriers, carriers
@@ -20,6 +21,7 @@ from deap_depnet.evaluation.verdict import Verdict
 from deap_depnet.networks import Architecture
 from deap_depnet.runtime.store import Store
 from deap_depnet.runtime.tasks import Progress, Step, run_tasks
+from deap_depnet.study.panels import PanelScores, panel_curve, panel_methods, run_panel
 from deap_depnet.study.sets import SetScores, set_methods, set_scores
 from deap_depnet.study.settings import EVOLVED, Settings
 
@@ -42,10 +44,16 @@ class Analysis:
     choices: Choices
     model: "MaskedMLP"
     sets: SetScores | None = None
+    panels: Sequence[PanelScores] = ()
 
     @property
     def methods(self) -> dict[str, Evaluation]:
         return {EVOLVED: self.evolved, **self.baselines}
+
+    @property
+    def panel_stage(self) -> PanelNetwork | None:
+        """The stage that the model comes from, if that is a panel's."""
+        return run_panel(self.data, self.settings)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -101,6 +109,7 @@ def analyse(
         data = data.with_relative()
     ours, baselines, test = settings.pipeline(data), settings.baselines(data), None
     methods = {EVOLVED: ours} | baselines | set_methods(data, settings.quick_pipeline())
+    methods |= panel_methods(data, settings)
     options: Any = {"folds": settings.outer_folds, "seed": settings.seed}
     with phases("Searching in each held-out fold") as progress:
         found = evaluate(
@@ -108,6 +117,7 @@ def analyse(
         )
     with phases("Searching for the final model") as progress:
         final = _fitted(seeded(ours, settings.seed), data, store, progress)
+        panels = panel_curve(data, settings, found)
     if settings.permutations:
         with phases("Repeating on shuffled labels") as progress:
             test = permutation_test(
@@ -129,6 +139,7 @@ def analyse(
         final.choices_,
         final.model_,
         set_scores(data, found),
+        panels,
     )
 
 

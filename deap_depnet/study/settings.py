@@ -1,5 +1,6 @@
 """Everything that decides the result of an analysis, and the methods that it describes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -11,9 +12,10 @@ from deap_depnet.estimators.portfolio import Portfolio
 from deap_depnet.estimators.sets import SetSearch
 from deap_depnet.evaluation.metrics import SCORINGS
 from deap_depnet.search import GUO_FEATURES
+from deap_depnet.search.panel_sizes import SIZES
 from deap_depnet.search.sets import set_toolbox
 from deap_depnet.training import EngineName, Training, require_device
-from deap_depnet.validation import Checked, Several, Whole, updated
+from deap_depnet.validation import Checked, Count, Several, Whole, updated
 
 EVOLVED, DENSE = "evolved network", "dense network"
 
@@ -44,6 +46,7 @@ class Settings(Checked):
         scaling: How features are scaled, for every method.
         relative: Add each feature's z-score within its participant, for every method.
         choose_sets: Choose among whole feature sets before the search.
+        panel_sizes: The numbers of features whose held-out scores are reported; none for no curve.
         engine: What trains the networks.
         device: Where it does so.
         compact: The default search. Its `balance_classes` applies to every method.
@@ -60,6 +63,7 @@ class Settings(Checked):
     scaling: Scaling = DEFAULT_SCALING
     relative: bool = False
     choose_sets: bool = False
+    panel_sizes: Sequence[Count] = SIZES
     engine: EngineName = "auto"
     device: str = "cpu"
     compact: CompactSearch = field(default_factory=CompactSearch)

@@ -7,6 +7,7 @@ import numpy as np
 
 from deap_depnet.evaluation import Estimate
 from deap_depnet.study.analysis import Analysis
+from deap_depnet.study.panels import PanelScores
 from deap_depnet.study.settings import DENSE, EVOLVED
 
 
@@ -28,6 +29,7 @@ def summary(analysis: Analysis) -> dict[str, Any]:
         "baseline_metrics": {name: _plain(found.metrics()) for name, found in baselines.items()},
         "gains": _plain(analysis.gains),
         "sets": _of_sets(analysis),
+        "panels": list(map(_of_panel, analysis.panels)),
         "features": analysis.model.feature_names,
         "connections": analysis.model.connections,
         "dense_connections": analysis.dense_connections,
@@ -67,6 +69,17 @@ def _of_sets(analysis: Analysis) -> dict[str, Any]:
             "without": _plain(sets.without[name].metrics()),
         }
         for name in sets.alone
+    }
+
+
+def _of_panel(panel: PanelScores) -> dict[str, Any]:
+    return {
+        "size": panel.size,
+        "metrics": _plain(panel.scores.metrics()),
+        "features": panel.features,
+        "feature_frequency": panel.frequency,
+        "stand_ins": panel.stand_ins,
+        "stability": panel.stability,
     }
 
 

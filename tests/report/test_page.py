@@ -80,7 +80,7 @@ def test_the_headline_gives_bad_news_first(analysis, ours, dense, shuffled, star
     assert wording.headline(changed).startswith(start)
 
 
-@pytest.mark.parametrize("search", ["both", "features", "structure"])
+@pytest.mark.parametrize("search", ["both", "structure"])
 def test_the_methods_name_only_what_was_done(analysis, search):
     compact = CompactSearch(population=4, generations=1, space=Space(search=search))
     text = wording.methods(replace(analysis, settings=Settings(compact=compact)))

@@ -4,7 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
-from deap_depnet.data import Dataset, Fold, Folds, group_folds, resolve_folds
+from deap_depnet.data import Dataset, Fold, Folds, resolve_folds
 from deap_depnet.errors import InputError
 
 DEFAULT_FOLDS = 5
@@ -16,12 +16,6 @@ def scored_rows(
     data: Dataset, folds: Folds, balance_classes: bool, seed: int
 ) -> tuple[Dataset, list[Fold]]:
     """The rows that count, each with its weight, and the folds as positions among them."""
-    rng = np.random.default_rng(seed)
-    if folds is None or isinstance(folds, Integral):
-        whole_folds = _dealt_folds(data, DEFAULT_FOLDS if folds is None else int(folds), rng)
-    else:
-        whole_folds = resolve_folds(data, folds, seed)
-
     strata = data.strata
     weights = np.ones(len(data)) if data.weights is None else data.weights
     if balance_classes:
@@ -31,12 +25,14 @@ def scored_rows(
         # Rare classes are kept whole, and each row that is drawn stands for those that are not.
         counts = np.bincount(strata)
         chance = np.minimum(MOST_ROWS / np.count_nonzero(counts) / counts[strata], 1)
-        weights = np.where(rng.random(len(data)) < chance, weights / chance, 0)
+        drawn = np.random.default_rng([seed, 1]).random(len(data)) < chance
+        weights = np.where(drawn, weights / chance, 0)
 
     kept = weights > 0
     sample = data.take(np.flatnonzero(kept))
     sample.weights = weights[kept]
     position = np.cumsum(kept) - 1
+    whole_folds = quick_folds(data, folds, seed)
     sample_folds = [Fold(*(position[rows[kept[rows]]] for rows in fold)) for fold in whole_folds]
     usable = [fold for fold in sample_folds if len(fold.train) and len(fold.test)]
     if not usable:
@@ -44,16 +40,21 @@ def scored_rows(
     return sample, usable
 
 
-def _dealt_folds(data: Dataset, count: int, rng: np.random.Generator) -> list[Fold]:
-    """Deal the participants out like cards, sorted by their commonest class.
+def quick_folds(data: Dataset, folds: Folds, seed: int) -> list[Fold]:
+    """As `resolve_folds`, but a count deals participants out like cards, sorted by their class.
 
     `group_folds` balances them more finely, but can take longer than a whole search of panels.
     """
+    if folds is not None and not isinstance(folds, Integral):
+        return resolve_folds(data, folds, seed)
+    count = DEFAULT_FOLDS if folds is None else int(folds)
     participants, owner = np.unique(data.groups, return_inverse=True)
     if not 2 <= count < len(participants):
-        return group_folds(data, count)
+        return resolve_folds(data, count, seed)
     tally = np.zeros((len(participants), data.strata.max() + 1))
     np.add.at(tally, (owner, data.strata), 1)
-    order = np.lexsort((rng.random(len(participants)), tally.argmax(axis=1)))
+    order = np.lexsort(
+        (np.random.default_rng(seed).random(len(participants)), tally.argmax(axis=1))
+    )
     fold_of = (np.argsort(order) % count)[owner]
     return [Fold(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)]
