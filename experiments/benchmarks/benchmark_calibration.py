@@ -1,6 +1,6 @@
 """Do the intervals hold the truth, and does noise stay at chance? See docs/verdict.md."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,14 @@ from deap_depnet.cli import experiment
 from deap_depnet.cli.console import progress
 from deap_depnet.evaluation.metrics import METRICS
 from deap_depnet.report.tables import Table
+from deap_depnet.runtime.tasks import Step, run_tasks
 
 from calibration.designs import SIGNALS, Design, grid, variations
-from calibration.models import evolved, ridge
+from calibration.models import Model, evolved, ridge
 from calibration.trials import Calibration, Rates, calibrate
 
 TRIALS = 300
+POWER = "24 participants at 85%"
 FAMILIES = {
     "two classes": grid((4, 6, 8, 12, 24, 40, 60)),
     "awkward variations": variations(),
@@ -47,6 +49,11 @@ def at_85_percent(seed: int, trials: int) -> list[Design]:
             signal = round(float(np.interp(0.85, truths, signals)), 3)
             designs.append(replace(design, signal=signal))
     return designs
+
+
+def task(design: Design, trials: int, seed: int, model: Model, state: None) -> Iterator[Step]:
+    found = calibrate(design, trials, seed, model)
+    yield Step(1, lambda: found)
 
 
 def worst_cases(families: dict[str, list[Calibration]]) -> Table:
@@ -83,6 +90,22 @@ def width_ratios(results: list[Calibration]) -> list[float]:
     ]
 
 
+def power(results: list[Calibration]) -> Table:
+    rows = [
+        [
+            one.design.labels,
+            f"{one.design.imbalance} to 1",
+            "equal" if one.design.equal_rows else "unequal",
+            f"{one.rates['balanced_accuracy'].truth:.1%}",
+            *(f"{rates.beats_chance:.0%}" for rates in one.rates.values()),
+        ]
+        for one in results
+    ]
+    metrics = [f"by {METRICS[name].title}" for name in results[0].rates]
+    header = ["labels each", "classes", "rows", "true balanced accuracy", *metrics]
+    return Table("How often 24 participants beat chance", header, rows)
+
+
 def every_design(families: dict[str, list[Calibration]]) -> Table:
     rows = [
         [family, str(one.design), name, *(f"{share:.3f}" for share in rates)]
@@ -105,24 +128,23 @@ def main(
 ) -> None:
     """Cross-validate many simulated studies, and compare each result with its known truth."""
     settings = {"experiment": "calibration", "trials": trials, "real": real, "seed": seed}
-    with experiment.experiment_runner(out, settings | {"quick": quick}, threads):
+    with experiment.begin(out, settings, threads, synthetic=True, quick=quick) as run:
         if real or quick:
             designs = {"the hardest": HARDEST[:1] if real and quick else HARDEST}
         else:
-            designs = FAMILIES | {
-                "24 participants at 85%": at_85_percent(seed + 1, trials // 5 + 1)
-            }
+            designs = FAMILIES | {POWER: at_85_percent(seed + 1, trials // 5 + 1)}
         smaller = {"population": 4, "generations": 0, "epochs": 20} if quick else {}
-        model = partial(evolved, n_jobs=threads, **smaller) if real else ridge
-        families: dict[str, list[Calibration]] = {}
-        for family, own in designs.items():
-            families[family] = []
-            with progress(family.capitalize()) as update:
-                for design in own:
-                    families[family].append(calibrate(design, trials, seed, model))
-                    update(len(families[family]), len(own))
-        tables = {"designs": every_design(families), "worst": worst_cases(families)}
-        experiment.save_tables(out, tables, synthetic=False)
+        model = partial(evolved, **smaller) if real else ridge
+        flat = [design for own in designs.values() for design in own]
+        tasks = {f"design{k}": partial(task, one, trials, seed) for k, one in enumerate(flat)}
+        with progress("Simulating studies") as update:
+            found = {one.design: one for one in run_tasks(tasks, model, run.store, update).values()}
+        families = {family: [found[one] for one in own] for family, own in designs.items()}
+
+        tables = {"designs": every_design(families)}
+        if POWER in families:
+            tables["power"] = power(families[POWER])
+        run.save_tables(tables | {"worst": worst_cases(families)})
         results = [
             {
                 "family": family,
@@ -130,10 +152,10 @@ def main(
                 "rates": {name: rates._asdict() for name, rates in one.rates.items()},
                 "bootstrap_width": one.bootstrap_width,
             }
-            for family, own_results in families.items()
-            for one in own_results
+            for family, own in families.items()
+            for one in own
         ]
-        experiment.finish(out, settings | {"designs": results}, synthetic=True)
+        run.finish(settings | {"designs": results})
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from deap_depnet.data.labels import Classes, Label, Measurement, OrderedClasses, Task
+from deap_depnet.runtime.states import stored
 
 Labels = Literal["one", "several", "mixed"]
 
@@ -18,6 +19,7 @@ _LABELS: tuple[Labels, ...] = ("one", "several")
 _FRESH_BLOCK = 1024
 
 
+@stored("calibration design")
 @dataclass(frozen=True)
 class Design:
     """A kind of study.

@@ -38,7 +38,7 @@ def rival(data: Dataset, training: np.ndarray, fresh: np.ndarray) -> tuple[np.nd
 
 
 def evolved(
-    data: Dataset, training: np.ndarray, fresh: np.ndarray, /, **settings: int | None
+    data: Dataset, training: np.ndarray, fresh: np.ndarray, /, **settings: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The default search, with any other `settings`. Every fold must train on every class."""
     from deap_depnet.estimators import EvolvedMLPClassifier

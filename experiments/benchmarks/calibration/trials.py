@@ -14,6 +14,7 @@ from deap_depnet.data import group_folds
 from deap_depnet.evaluation.intervals import Estimate
 from deap_depnet.evaluation.scores import Scores, compare
 from deap_depnet.evaluation.verdict import judge
+from deap_depnet.runtime.states import stored
 
 from calibration.designs import Design
 from calibration.models import Model, ridge, rival
@@ -22,6 +23,7 @@ from calibration.models import Model, ridge, rival
 _TRIALS_A_LAYOUT = 5
 
 
+@stored("calibration rates")
 class Rates(NamedTuple):
     """For one metric: the mean `truth` and `width`, and the share of trials for the others.
 
@@ -38,6 +40,7 @@ class Rates(NamedTuple):
     difference_covered: float
 
 
+@stored("calibration")
 class Calibration(NamedTuple):
     """`bootstrap_width` is the mean of that function, where there is an accuracy."""
 
