@@ -1,7 +1,7 @@
 """The optional stages of a `Pipeline`."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, cast
 
 import numpy as np
 from deap import base
@@ -10,6 +10,8 @@ from pydantic import Field
 from deap_depnet.errors import InputError
 from deap_depnet.estimators.choices import Outcome
 from deap_depnet.estimators.searches import Search, Searches, Steps
+from deap_depnet.fusion import Fusion
+from deap_depnet.runtime.states import stored
 from deap_depnet.search import (
     Evolution,
     Space,
@@ -17,6 +19,7 @@ from deap_depnet.search import (
     feature_toolbox,
     structure_toolbox,
 )
+from deap_depnet.search.fusion import THOROUGH
 from deap_depnet.training import Job, Trainer
 from deap_depnet.validation import Checked
 
@@ -87,24 +90,37 @@ class StructureSearch(_Masking, Search):
         return self.run(trainer, searches, hidden=network.hidden, activations=network.activations)
 
 
+@stored("fused")
+@dataclass(frozen=True, kw_only=True)
+class Fused(Outcome):
+    """The end of the default search. `bits` and `score` are those of the best network alone."""
+
+    fusion: Fusion
+
+
 class CompactSearch(Search):
-    """The default search. The `options` go to `compact_toolbox`."""
+    """The default search.
+
+    `population` and `generations` go to `evolve`, and the `options` to `compact_toolbox`. With no
+    generations it is a random search.
+    """
 
     factory = compact_toolbox
     elite = None
 
-    def __init__(self, *, population: int = 16, generations: int = 6, **options: Any) -> None:
+    def __init__(self, *, population: int = 14, generations: int = 2, **options: Any) -> None:
         super().__init__(options, population=population, generations=generations)
 
     def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
         return self.run(trainer, searches, space=self._space(dense))
 
     def conclude(self, toolbox: base.Toolbox, run: Evolution) -> Outcome:
-        return replace(super().conclude(toolbox, run), bits=toolbox.pick(run.population).bits)
+        names = toolbox.trainer.data.feature_names
+        return Fused.of(run, names, fusion=toolbox.pick(run.population))
 
     def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
         toolbox = self.toolbox(trainer, space=self._space(dense), seed=dense.training.seed)
-        return toolbox.model(outcome.bits), self.epochs
+        return toolbox.model(cast(Fused, outcome).fusion), THOROUGH.epochs(self.epochs)
 
     def _space(self, dense: Job) -> Space:
         """The widths may be given to the pipeline or to the space."""

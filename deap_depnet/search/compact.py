@@ -1,27 +1,34 @@
-"""The default search: a small network, by NSGA-II over one whole-network chromosome."""
+"""The default search: evolve networks that complement each other, and fuse them into one."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import numpy as np
-from deap import base, tools
+from deap import base
+from pydantic import Field
 
 from deap_depnet import operators
-from deap_depnet.data import DEFAULT_SCALING, Dataset, Scaling
-from deap_depnet.errors import require_between
-from deap_depnet.fitness import LdaFitness
-from deap_depnet.fitness.compact import CompactFitness, NetworkDecoder
-from deap_depnet.genome import Chromosome
-from deap_depnet.genome.network import NetworkLayout
-from deap_depnet.networks import Architecture
-from deap_depnet.search.factories import new_toolbox, toolbox_factory
-from deap_depnet.search.picking import pick
+from deap_depnet.data import DEFAULT_SCALING, Dataset, Folds, Scaling
+from deap_depnet.fitness.compact import CompactFitness
+from deap_depnet.fusion import Assessed, Fusion, MemberTrainer, by_contribution, fuse
+from deap_depnet.fusion.calibration import Judge
+from deap_depnet.genome import Chromosome, bits_of, flip
+from deap_depnet.search.evaluator import Evaluator
+from deap_depnet.search.factories import new_toolbox, register_reader, toolbox_factory
+from deap_depnet.search.fusion import THOROUGH, fused_model
+from deap_depnet.search.recipe_layout import RecipeLayout
 from deap_depnet.search.space import Space
-from deap_depnet.training import Trainer, Training
+from deap_depnet.training import EngineName, Trainer
+from deap_depnet.validation import Count, Share, Whole
 
 if TYPE_CHECKING:
     from deap_depnet.networks.mlp import MaskedMLP
+
+_MUTATION_RATE = 0.35
+# Each entry holds a network's held-out outputs, and no search that trains networks needs many.
+_CACHE_SIZE = 2000
 
 
 @toolbox_factory
@@ -29,114 +36,98 @@ def compact_toolbox(
     data: Dataset,
     space: Space = Space(),
     *,
-    epochs: int = 300,
+    epochs: Count = 300,
     balance_classes: bool = False,
-    crossover_rate: float = 0.5,
-    mutation_scale: float = 1.0,
-    folds: Any = 3,
+    crossover_rate: Share = 0.9,
+    mutation_scale: Annotated[float, Field(ge=0, le=100)] = 1.0,
+    folds: Folds = 3,
     scaling: Scaling = DEFAULT_SCALING,
-    engine: str = "auto",
-    device: str = "cpu",
-    seed: int = 0,
-    threads: int | None = None,
+    engine: EngineName = "auto",
+    device: Any = "cpu",
+    seed: Whole = 0,
+    threads: Count | None = None,
 ) -> base.Toolbox:
-    """Evolve features, units, connections and hyperparameters together.
+    """Evolve the inputs, shapes and training of small networks, to be fused into one.
 
-    Besides the usual entries it has `survive` (NSGA-II), `references` (the individuals that every
-    population starts with), `pick` (see `picking.pick`) and `job`. Its `model` is shrunk, so it
-    takes only its own `feature_names`. `mutation_scale` multiplies each segment's chance to mutate.
+    `decode` gives an individual's `Recipe`. `survive` keeps those that add most to the others,
+    and `pick` makes a `Fusion` of any individuals. `model` takes that, or one individual, and
+    gives a calibrated network within the budget. It takes only its own `feature_names`.
+
+    Args:
+        data: The rows to learn from.
+        space: What may vary, and the limits of the model.
+        epochs: An individual trains for 10% to 40% of this, and the model for twice this.
+        balance_classes: Give each class the same total weight, in training and in the loss.
+        crossover_rate: The chance that two parents exchange genes.
+        mutation_scale: Multiplies each gene's chance to be drawn anew.
+        folds: The inner folds: a number of group folds, a scikit-learn splitter, or pairs of rows.
+        scaling: How features are scaled, by each fold's training rows.
+        engine: "numba", "torch", or "auto" for the faster.
+        device: "cpu", or a PyTorch device such as "cuda".
+        seed: Fixes every random choice.
+        threads: How many networks train at once; by default one on each core.
     """
-    require_between("crossover_rate", crossover_rate, 0, 1)
-    require_between("mutation_scale", mutation_scale, 0, 100)
     trainer = Trainer(data, folds, scaling, engine, device, seed)
-    layout = space.layout(Architecture(data.X.shape[1], space.hidden, data.label.outputs))
-    training = Training(epochs=epochs, balance_classes=balance_classes, seed=seed)
-    decoder = NetworkDecoder(layout, training)
-    toolbox = new_toolbox(layout, CompactFitness(trainer, decoder), trainer, threads)
-    rng, merit = toolbox.rng, LdaFitness(data, scaling).of_each_feature()
+    members = MemberTrainer(trainer, balance_classes)
+    related = members.all_rows.related_features()
+    counts = space.feature_counts(data.X.shape[1], related)
+    layout = RecipeLayout(space, counts, epochs)
+    fitness = CompactFitness(members, layout.recipe)
+    toolbox = new_toolbox(layout, fitness, trainer, threads, _CACHE_SIZE)
+    rng = toolbox.rng
 
-    toolbox.register(
-        "references", _individuals, space.references(layout, merit, _related(data, merit))
-    )
-    toolbox.register("individual", _individual, partial(space.draw, layout, merit, rng))
-    toolbox.register("population", _population, toolbox)
+    starts = [layout.portfolio(max(counts))]
+    if related in counts and 2 * related <= max(counts):
+        starts.append(layout.portfolio(related))
+    toolbox.register("individual", _individual, layout, rng)
+    toolbox.register("population", _population, toolbox, list(chain(*zip(*starts, strict=True))))
     toolbox.register("select", operators.select_tournament, rng=rng)
-    toolbox.register("survive", tools.selNSGA2)
     crossover = partial(operators.cross_blocks, blocks=layout.blocks(), rng=rng)
     toolbox.register(
         "mate", operators.mate_at_rate, crossover=crossover, rate=crossover_rate, rng=rng
     )
-    mutations = [
-        (
-            chance * mutation_scale,
-            partial(operators.mutate_segment, segment=layout.slices[name], mutation=mutation),
-        )
-        for name, chance, mutation in _mutations(layout, space, merit, rng)
-    ]
-    toolbox.register("mutate", operators.mutate_some, mutations=mutations, rng=rng)
-    bounds = partial(
-        operators.repair_size, minimum=1, maximum=space.max_features or len(merit), rng=rng
-    )
-    toolbox.register("repair", _repair, layout.slices["features"], bounds)
-    for name in ("mate", "mutate"):
-        toolbox.decorate(name, operators.with_repair(toolbox.repair))
-    toolbox.register(
-        "pick", pick, references=toolbox.references(), trainer=trainer, decoder=decoder
-    )
-    toolbox.register("job", decoder)
-    toolbox.register("model", _train_model, trainer, decoder)
+    toolbox.register("mutate", _mutate, layout, rate=_MUTATION_RATE * mutation_scale, rng=rng)
+    toolbox.register("survive", _survive, toolbox.evaluator)
+    toolbox.register("pick", _pick, toolbox.evaluator)
+    toolbox.register("model", _model, toolbox.evaluator, layout)
+    register_reader(toolbox, "decode", layout.recipe)
     return toolbox
 
 
-def _individual(make_bits: Callable[[], np.ndarray]) -> Chromosome:
-    return Chromosome(make_bits(), CompactFitness.weights)
+def _individual(layout: RecipeLayout, rng: np.random.Generator) -> Chromosome:
+    return Chromosome(layout.draw(rng), CompactFitness.weights)
 
 
-def _individuals(rows: list[np.ndarray]) -> list[Chromosome]:
-    return [Chromosome(bits, CompactFitness.weights) for bits in rows]
-
-
-def _population(toolbox: base.Toolbox, n: int) -> list[Chromosome]:
-    first = toolbox.references()[:n]
+def _population(toolbox: base.Toolbox, starts: list[np.ndarray], n: int) -> list[Chromosome]:
+    """Up to half are sound first guesses, and the rest are random."""
+    first = [Chromosome(bits, CompactFitness.weights) for bits in starts[: n // 2]]
     return first + [toolbox.individual() for _ in range(n - len(first))]
 
 
-def _related(data: Dataset, merit: np.ndarray) -> int:
-    """How many features differ between the classes at p < 0.01, by analysis of variance."""
-    from scipy import special
-
-    classes = len(np.unique(data.strata))
-    between, within = max(classes - 1, 1), max(len(data) - classes, 1)
-    return int((special.fdtrc(between, within, merit * within / between) < 0.01).sum())
-
-
-def _repair(features: slice, bounds: Any, individual: Any) -> Any:
-    return operators.mutate_segment(individual, features, bounds)[0]
+def _mutate(
+    layout: RecipeLayout, individual: Any, *, rate: float, rng: np.random.Generator
+) -> tuple[Any]:
+    redrawn = (rng.random(len(layout.choices)) < rate)[layout.blocks()]
+    flip(individual, (bits_of(individual) ^ layout.draw(rng)) & redrawn)
+    return (individual,)
 
 
-def _mutations(
-    layout: NetworkLayout, space: Space, merit: np.ndarray, rng: np.random.Generator
-) -> list[tuple[str, float, Any]]:
-    """Each segment's mutation, with the chance that a child gets it."""
-    flips = partial(operators.mutate_bit_flip, rng=rng)
-    plan: list[tuple[str, float, Any]] = [
-        (name, 0.25, partial(operators.mutate_step, count=len(values), rng=rng))
-        for name, values in layout.choices.items()
-    ]
-    if space.search != "structure":
-        plan.append(("features", 0.5, partial(operators.mutate_by_merit, merit=merit, rng=rng)))
-    if space.search != "features":
-        plan += [(name, 0.2, partial(flips, rate=0.05)) for name in layout.layers[1:]]
-        for name in layout.links.values():
-            if name not in layout.cross_layer_segments:
-                plan.append((name, 0.1, partial(flips, rate=0.02)))
-            elif space.cross_layer:
-                plan.append((name, 0.05, operators.mutate_toggle))
-    return plan
+def _assessed(evaluator: Evaluator, individuals: Sequence[Any]) -> tuple[Judge, list[Assessed]]:
+    fitness = cast(CompactFitness, evaluator.fitness)
+    networks = map(fitness.assessed, individuals, evaluator.details(individuals))
+    return fitness.members.judge, list(networks)
 
 
-def _train_model(trainer: Trainer, decoder: NetworkDecoder, individual: Any) -> "MaskedMLP":
-    """The individual's network, trained on all rows, without its unused features and units."""
-    from deap_depnet.networks.editing import shrink
+def _survive(evaluator: Evaluator, individuals: Sequence[Any], k: int) -> list[Any]:
+    order = by_contribution(*_assessed(evaluator, individuals))
+    return [individuals[place] for place in order[:k]]
 
-    return shrink(trainer.fit(decoder(individual))[0])
+
+def _pick(evaluator: Evaluator, individuals: Iterable[Any]) -> Fusion:
+    return fuse(*_assessed(evaluator, list(individuals)))
+
+
+def _model(evaluator: Evaluator, layout: RecipeLayout, chosen: Any) -> "MaskedMLP":
+    fusion = chosen if isinstance(chosen, Fusion) else _pick(evaluator, [chosen])
+    members = cast(CompactFitness, evaluator.fitness).members
+    return fused_model(fusion, members, layout.space, layout.epochs, THOROUGH)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from deap_depnet.fusion.recipes import Recipe
 from deap_depnet.genome.genes import GeneLayout
 from deap_depnet.search.space import Space
-from deap_depnet.training.recipes import Recipe
 
 
 class Body(NamedTuple):

@@ -17,8 +17,22 @@ from deap_depnet.study.settings import DENSE, EVOLVED, Settings
 
 Tables = dict[str, Any]
 
-# They tuned a rule that the default search no longer has.
-_REMOVED: Tables = {"compact": {"tolerance": None, "evidence": None}}
+# Two keys that tuned a rule which the default search no longer has, and that search's defaults,
+# which suited networks that trained for far longer.
+_REMOVED: Tables = {
+    "compact": {
+        "tolerance": None,
+        "evidence": None,
+        "population": 16,
+        "generations": 6,
+        "crossover_rate": 0.5,
+        "space": {
+            "learning_rates": [0.005, 0.01, 0.02],
+            "dropouts": [0.0, 0.1, 0.25],
+            "activations": ["sigmoid", "relu", "tanh"],
+        },
+    }
+}
 # Version 1 recorded defaults as if they had been asked for. These have changed since.
 _OLD_DEFAULTS: Tables = {"scaling": "zscore"}
 

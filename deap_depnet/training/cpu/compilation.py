@@ -11,6 +11,7 @@ from typing import Any
 import numba
 from numba.core import event
 
+from deap_depnet.runtime.jit import cached_kernel
 from deap_depnet.runtime.locks import locked
 from deap_depnet.training.cpu.kernel import train_splits
 from deap_depnet.training.cpu.simd import FLUSH_DENORMALS, swap_float_mode
@@ -40,12 +41,7 @@ def _kernel() -> Any:
         swap_float_mode(mode)
         return stamp
 
-    kernel = numba.njit(nogil=True, error_model="numpy")(run_kernel)
-    try:
-        kernel.enable_caching()
-    except RuntimeError:
-        print("No folder can hold the compiled kernel; set NUMBA_CACHE_DIR.", file=sys.stderr)
-    return kernel
+    return cached_kernel(run_kernel)
 
 
 class _CompileNotice(event.Listener):

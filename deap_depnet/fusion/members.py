@@ -4,24 +4,31 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deap_depnet.data import Fold
+from deap_depnet.fusion.calibration import Judge
+from deap_depnet.fusion.recipes import Member, Recipe
+from deap_depnet.fusion.views import CENTRES, Viewer
 from deap_depnet.networks import Architecture
-from deap_depnet.training.calibration import Judge
 from deap_depnet.training.engines import make_engine
 from deap_depnet.training.jobs import Job
-from deap_depnet.training.recipes import Member, Recipe
 from deap_depnet.training.settings import Training
 from deap_depnet.training.splits import Split, make_splits
 from deap_depnet.training.trainer import Trainer
-from deap_depnet.training.views import CENTRES, Viewer
 
 # On a larger table, the folds are judged on a sample of so many rows.
 MOST_SEARCH_ROWS = 3000
 _DIVERGED = 1e6
+
+
+class Assessed(NamedTuple):
+    """A network, and its tempered `outputs` for the held-out rows of the inner folds."""
+
+    member: Member
+    outputs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -68,17 +75,13 @@ class MemberTrainer:
         outputs = self.trainer.data.label.outputs
         return Architecture(inputs, recipe.hidden, outputs, recipe.activations)
 
-    def assess(self, recipe: Recipe) -> tuple[Member, np.ndarray]:
-        """Train across the folds. The outputs are tempered, and in the order of `judge`'s rows.
-
-        A network that diverges has an infinite loss.
-        """
+    def assess(self, recipe: Recipe) -> Assessed:
+        """Train across the folds. A network that diverges has an infinite loss."""
         outputs = self.outputs(recipe, self.folds)
         if not np.abs(outputs).max() < _DIVERGED:
-            return Member(recipe, np.inf, 1.0), np.zeros_like(outputs)
-        temperature = self.judge.best_temperature(outputs)
-        outputs = self.judge.tempered(outputs, temperature)
-        return Member(recipe, self.judge.loss(outputs), temperature), outputs
+            return Assessed(Member(recipe, np.inf, 1.0), np.zeros_like(outputs))
+        temperature, outputs = self.judge.calibrate(outputs)
+        return Assessed(Member(recipe, self.judge.loss(outputs), temperature), outputs)
 
     def outputs(self, recipe: Recipe, viewers: Sequence[Viewer]) -> np.ndarray:
         """Train on each viewer's training rows, and give the outputs for its held-out rows."""

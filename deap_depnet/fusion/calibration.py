@@ -46,17 +46,20 @@ class Judge:
     def loss(self, outputs: np.ndarray) -> float:
         return float(np.square(self.errors(outputs)).sum())
 
-    def tempered(self, outputs: np.ndarray, temperature: float) -> np.ndarray:
-        """A temperature above 1 moves the outputs toward the blind ones, and one below 1 away."""
-        return self.blind + (outputs - self.blind) / temperature
-
-    def best_temperature(self, outputs: np.ndarray) -> float:
+    def calibrate(self, outputs: np.ndarray) -> tuple[float, np.ndarray]:
+        """The temperature of lowest loss, and the outputs at that temperature."""
         from scipy.optimize import minimize_scalar
 
         outputs = np.asfortranarray(outputs)
         found = minimize_scalar(
-            lambda power: self.loss(self.tempered(outputs, np.exp(power))),
+            lambda power: self.loss(tempered(outputs, np.exp(power), self.blind)),
             bounds=np.log(TEMPERATURES),
             options={"xatol": 0.05},
         )
-        return float(np.exp(found.x))
+        temperature = float(np.exp(found.x))
+        return temperature, tempered(outputs, temperature, self.blind)
+
+
+def tempered(outputs: np.ndarray, temperature: float, blind: np.ndarray) -> np.ndarray:
+    """A temperature above 1 moves the outputs toward the `blind` ones, and one below 1 away."""
+    return blind + (outputs - blind) / temperature

@@ -1,6 +1,8 @@
-"""How to make one network of a population, in values that a person can read."""
+"""How to make each network of a population and their fusion, in values that one can read."""
 
 from dataclasses import dataclass
+
+from deap_depnet.runtime.states import stored
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,7 @@ class View:
     bumps: float = 0.0
 
 
+@stored("recipe")
 @dataclass(frozen=True, kw_only=True)
 class Recipe(View):
     """A `View`, the network that looks through it, and its training.
@@ -51,6 +54,7 @@ class Recipe(View):
         return ", ".join([f"{network} on {inputs}", *(name for name in steps if steps[name])])
 
 
+@stored("member")
 @dataclass(frozen=True)
 class Member:
     """One network of a fusion, with its `loss` on the inner folds at its own `temperature`."""
@@ -60,6 +64,7 @@ class Member:
     temperature: float
 
 
+@stored("fusion")
 @dataclass(frozen=True)
 class Fusion:
     """Networks whose tempered outputs are averaged, and tempered again by `temperature`.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deap_depnet.training.recipes import View
+from deap_depnet.fusion.recipes import View
 from deap_depnet.training.splits import Split
 
 CENTRES = 128
