@@ -80,6 +80,13 @@ def run_program(program: Callable[[], object]) -> None:
     # A pipe on Windows would otherwise refuse most of the names in users' tables.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    plain_scoop = _under_plain_scoop()
+    if plain_scoop:
+        print(
+            "Warning: SCOOP's ports are open, and run whatever is sent to them. For a private "
+            "run, use 'depnet launch' in place of 'python -m scoop'.",
+            file=sys.stderr,
+        )
     status: object = 0
     try:
         program()
@@ -90,9 +97,17 @@ def run_program(program: Callable[[], object]) -> None:
         say(str(notice))
     except SystemExit as exit_request:
         status = exit_request.code
-    # SCOOP prints a traceback for any exit, and then exits with 0 itself.
-    if not scoop.IS_RUNNING:
+    # SCOOP's own launcher prints a traceback for any exit, and then exits with 0 itself.
+    if not plain_scoop:
         raise SystemExit(status)
+
+
+def _under_plain_scoop() -> bool:
+    if not scoop.IS_RUNNING:
+        return False
+    from deap_depnet.runtime.launch.sockets import is_private
+
+    return not is_private()
 
 
 def _interrupt(*_: object) -> None:

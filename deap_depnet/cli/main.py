@@ -1,5 +1,6 @@
 """The `depnet` command's options. The work loads only once they are parsed, so help is instant."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -136,5 +137,36 @@ def score(folder: Run, files: Files, table: dict[str, Any], json: Json = False) 
     score_table(folder, files, table, json)
 
 
+@app.command(
+    options_metavar="[SCOOP's options] SCRIPT|COMMAND [arguments]",
+    context_settings={
+        "allow_extra_args": True,
+        "allow_interspersed_args": False,
+        "ignore_unknown_options": True,
+    },
+)
+def launch(context: typer.Context) -> None:
+    """Run a script or a command on SCOOP's workers, privately.
+
+    On one machine nothing listens beyond loopback, and anywhere only the run's own processes are
+    heard. The exit status is the program's. For example:
+
+    \b
+      depnet launch -n 2 run trial.csv --label status --group subject --out runs/trial
+      depnet launch --hostfile hosts my_search.py
+
+    The options are those of `python -m scoop`, but for --rsh, --backend and -b. The usual ones:
+
+    \b
+      -n N             So many workers. By default one a core, or a SLURM task.
+      --hostfile FILE  A line "NAME WORKERS" for each host, which ssh must know.
+      --tunnel         Reach the other hosts through ssh alone.
+    """
+    from deap_depnet.cli.launch import launch_program
+
+    commands = {own.callback.__name__ for own in app.registered_commands if own.callback}
+    launch_program(context.args, commands - {"launch"})
+
+
 def main() -> None:
-    run_program(app)
+    run_program(partial(app, prog_name="depnet"))

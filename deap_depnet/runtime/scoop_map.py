@@ -72,9 +72,12 @@ def _line_to_broker() -> Iterator[Any]:
     """A connection of our own, since SCOOP's belong to its main thread. It listens on no port."""
     import zmq
 
+    from deap_depnet.runtime.launch.sockets import present_key
+
     context: Any = zmq.Context.instance()
     with context.socket(zmq.DEALER) as socket:
         socket.linger, socket.ipv6 = 0, True
+        present_key(socket)
         socket.connect(f"tcp://{scoop.BROKER.hostname}:{scoop.BROKER.task_port}")
         yield socket
 
