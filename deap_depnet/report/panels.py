@@ -32,7 +32,8 @@ def panels_section(analysis: Analysis) -> Section | None:
     how = (
         "Each fold searched for its own panel of each size, so these scores are for new "
         "participants. Stability is 1 if all folds chose the same features, and near 0 if they "
-        "chose at random. Folds share most of their rows, so another study would agree less."
+        "chose at random. Folds share most of their rows, so another study would agree less. "
+        "The best line owes part of its lead to luck."
     )
     if analysis.settings.preset == "compact":
         how += " --max-features gives the model of any line."
