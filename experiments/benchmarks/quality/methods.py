@@ -15,6 +15,7 @@ import deap_depnet
 from deap_depnet.estimators import EvolvedMLPClassifier, GeneticFeatureSelector
 
 from peers import models, networks, selectors
+from quality.controls import RandomPanel
 
 SIZES = (4, 10)
 
@@ -108,7 +109,7 @@ PANEL_MODELS = (
 # Random searches that cost as much as ours, as `Step(name, estimator, ours=True)`: classifiers in
 # the first, and selectors in the second.
 RANDOM_NETWORKS: tuple[Step, ...] = ()
-RANDOM_PANELS: tuple[Step, ...] = ()
+RANDOM_PANELS = (Step("random search", RandomPanel(max(SIZES)), ours=True),)
 
 
 def jobs(quick: bool = False) -> list[Job]:
