@@ -105,7 +105,7 @@ def feature_toolbox(
     *,
     min_features: Whole = 1,
     max_features: Whole | None = None,
-    keep: Sequence[Any] = (),
+    keep: Sequence[str] | Sequence[int] | Sequence[bool] = (),
     hidden: Sequence[Count] = (50,),
     module: Function | None = None,
     activations: str | Sequence[str] | None = None,
