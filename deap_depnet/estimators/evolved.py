@@ -10,6 +10,7 @@ from deap_depnet.estimators.pipeline import Pipeline
 from deap_depnet.estimators.searches import Searches, Steps
 from deap_depnet.estimators.stages import CompactSearch
 from deap_depnet.search import Space
+from deap_depnet.search.space import Searched
 
 _DEFAULT = CompactSearch()
 
@@ -20,7 +21,7 @@ class _EvolvedMLP(Predictor):
 
     hidden: Sequence[int] = Space.hidden
     _: KW_ONLY
-    search: str = Space.search
+    search: Searched = Space.search
     max_connections: int | None = None
     max_features: int | None = None
     population: int = _DEFAULT.population
@@ -68,7 +69,7 @@ class _EvolvedMLP(Predictor):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class EvolvedMLPClassifier(Classifier, _EvolvedMLP):
-    """A small network whose features, connections and hyperparameters are evolved.
+    """One small, calibrated network that fuses an evolved population.
 
     It imputes and scales its own inputs. After `fit`, `model_` is a `MaskedMLP` that takes the
     features flagged in `support_`, and `choices_` has the search's record.
@@ -80,7 +81,7 @@ class EvolvedMLPClassifier(Classifier, _EvolvedMLP):
         max_features: The most features that the model may use.
         population: The individuals in each generation.
         generations: How many follow the first.
-        epochs: The longest that a network trains.
+        epochs: Individuals train for 10% to 40% of this, and the model for twice this.
         balance_classes: Give each class the same total weight.
         relative: Also use each feature's z-score within its participant. `predict` then needs
             `groups`, and several rows of each new participant.

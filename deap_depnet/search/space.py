@@ -11,6 +11,8 @@ from deap_depnet.networks import Architecture
 from deap_depnet.training.settings import Dropout, Rate
 from deap_depnet.validation import Checked, Count
 
+Searched = Literal["both", "features", "structure"]
+
 DEFAULT_SHARE = 0.1
 _SOME = Field(min_length=1)
 
@@ -33,8 +35,8 @@ class Space(Checked):
             else the first.
     """
 
-    search: Literal["both", "features", "structure"] = "both"
-    hidden: tuple[Count, ...] = (100, 50)
+    search: Searched = "both"
+    hidden: Sequence[Count] = (100, 50)
     max_connections: Count | None = None
     max_features: Count | None = None
     cross_layer: bool = True

@@ -1,8 +1,10 @@
 """What our searches must beat if evolution is to count: random draws at the same cost."""
 
 import numpy as np
+from sklearn.base import clone
 
 from deap_depnet import Dataset, evolve, panel_toolbox
+from deap_depnet.estimators import EvolvedMLPClassifier
 from deap_depnet.search import random_search
 from deap_depnet.search.panels import GENERATIONS, POPULATION
 
@@ -17,3 +19,9 @@ class RandomPanel(Selector):
         ours, control = (panel_toolbox(data, size, seed=self.random_state) for _ in range(2))
         cost = evolve(ours, POPULATION, GENERATIONS).evaluations
         return np.flatnonzero(random_search(control, cost).bits)
+
+
+def drawn_at_once(ours: EvolvedMLPClassifier) -> EvolvedMLPClassifier:
+    """The same first guesses and fusion, with a random network in place of every child."""
+    networks = ours.population * (ours.generations + 1)
+    return clone(ours).set_params(population=networks, generations=0)

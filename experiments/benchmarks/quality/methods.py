@@ -15,7 +15,7 @@ import deap_depnet
 from deap_depnet.estimators import EvolvedMLPClassifier, GeneticFeatureSelector
 
 from peers import models, networks, selectors
-from quality.controls import RandomPanel
+from quality.controls import RandomPanel, drawn_at_once
 
 SIZES = (4, 10)
 
@@ -106,9 +106,6 @@ PANEL_MODELS = (
     Step("extra trees", ExtraTreesClassifier(100, min_samples_leaf=2)),
 )
 
-# Random searches that cost as much as ours, as `Step(name, estimator, ours=True)`: classifiers in
-# the first, and selectors in the second.
-RANDOM_NETWORKS: tuple[Step, ...] = ()
 RANDOM_PANELS = (Step("random search", RandomPanel(max(SIZES)), ours=True),)
 
 
@@ -138,8 +135,8 @@ def jobs(quick: bool = False) -> list[Job]:
     for size in SIZES:
         alone, forward = panels((selector, FORWARD), size, [SVM])
         found.append(Job(f"The selector alone, {size} features", alone, [forward]))
-    controls = [Method(control) for control in RANDOM_NETWORKS]
-    found.append(Job("Evolved against random networks", Method(fused), controls))
+    drawn = Method(Step("random networks", drawn_at_once(fused.estimator), ours=True))
+    found.append(Job("Evolved against random networks", Method(fused), [drawn]))
     for size in SIZES:
         evolved, *controls = panels((selector, *RANDOM_PANELS), size, [SVM])
         found.append(Job(f"Evolved against random panels of {size}", evolved, controls))
