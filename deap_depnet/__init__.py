@@ -1,4 +1,16 @@
-"""Evolve which features and connections a small PyTorch network keeps, with DEAP."""
+"""Evolve which features and connections a small PyTorch network keeps, with DEAP.
+
+The names on this page are enough to read a table, run a search and keep its model.
+
+| For | See |
+|---|---|
+| scikit-learn estimators | `deap_depnet.estimators` |
+| How well a method does for new participants | `deap_depnet.evaluation` |
+| Toolboxes and their settings | `deap_depnet.search`, `deap_depnet.training` |
+| The parts of a search | `deap_depnet.operators`, `deap_depnet.fitness`, `deap_depnet.genome` |
+| Tables, folds and scaling | `deap_depnet.data` |
+| Smaller or exported models | `deap_depnet.networks` |
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

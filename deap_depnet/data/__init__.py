@@ -9,20 +9,4 @@ from deap_depnet.data.own_folds import Folds, resolve_folds
 from deap_depnet.data.scaling import DEFAULT_SCALING, SCALINGS, Scaler, Scaling
 from deap_depnet.data.synthetic import synthetic_study
 
-__all__ = [
-    "DEFAULT_SCALING",
-    "SCALINGS",
-    "TASKS",
-    "Dataset",
-    "Fold",
-    "Folds",
-    "Label",
-    "LeakWarning",
-    "Scaler",
-    "Scaling",
-    "Task",
-    "group_folds",
-    "load",
-    "resolve_folds",
-    "synthetic_study",
-]
+__all__ = ["Dataset", "Fold", "LeakWarning", "Scaler", "group_folds", "load", "synthetic_study"]

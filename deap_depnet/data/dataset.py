@@ -37,25 +37,33 @@ def check_size(rows: int, features: int, source: str = "the table") -> None:
 
 
 class Dataset:
-    """Features `X` (float64, NaN where missing), labels `y` and participants `groups`.
+    """A table of features, with a label and a participant for each row.
 
-    They may be given as arrays or pandas objects, and are matched by position. `feature_sets`
-    names groups of features, such as the study's signals. `synthetic` marks generated data.
-    `weights` gives each row's weight in training and in a search's scores.
+    Arrays and pandas objects are matched by position. To read a file, use `load`.
 
-    `task` says whether the label is "classes", "ordinal" or "regression", or is another dataset's
-    `label`. Left out, it means classes, and a label that looks like a measurement is refused.
-    `order` lists ordered classes from lowest to highest. `targets` holds each row's index into
-    `classes`, or its measurement.
+    Args:
+        X: Rows × features, with NaN where a value is missing. It is kept as float64. Columns of
+            pandas' category type are categories.
+        y: Each row's label.
+        groups: Each row's participant.
+        feature_names: By default a DataFrame's columns, or else "x0", "x1", ...
+        feature_sets: Names for groups of features, such as the study's signals.
+        synthetic: Marks generated data, so that every result says so.
+        task: "classes", "ordinal" or "regression", or another dataset's `label`. Left out, it
+            means classes, and a label that looks like a measurement is refused.
+        order: Ordered classes, from lowest to highest.
+        weights: Each row's weight in training and in a search's scores.
+        categories: For an array, the levels of each feature that is a category. Its cells hold
+            their level's position, which is also how `X` keeps a DataFrame's categories.
+        check: Give a `LeakWarning` if the table seems to give its label away.
+        trust: What that check lets pass: features' names, or "groups" for the participants.
+        row_numbers: The rows' numbers under the header of their file, from 1.
+        row_offset: Added to those, it gives the number that messages use: a spreadsheet's, or by
+            default the position from 0.
 
-    Columns of pandas' category type are categories. For an array, `categories` lists such columns'
-    levels, and each of their cells holds its level's position. That is also how `X` keeps them.
-
-    A table that seems to give its label away gets a `LeakWarning`, unless `check` is false.
-    `trust` names the features that are sound, or "groups" for the participants.
-
-    `row_numbers` are the rows' numbers under the header of their file, from 1. Adding `row_offset`
-    gives the number that messages use: a spreadsheet's, or by default the position from 0.
+    Attributes:
+        label: The kind of label.
+        targets: Each row's index into `classes`, or its measurement.
     """
 
     def __init__(
@@ -125,6 +133,7 @@ class Dataset:
 
     @property
     def participants(self) -> np.ndarray:
+        """The distinct `groups`, sorted."""
         return np.unique(self.groups)
 
     @property
@@ -143,6 +152,7 @@ class Dataset:
         return self.label.strata(self.targets)
 
     def summary(self) -> str:
+        """One line with the numbers of rows, features and participants, and the kind of label."""
         return (
             f"{'synthetic data, ' if self.synthetic else ''}{len(self):,} rows, "
             f"{self.X.shape[1]:,} features, {len(self.participants):,} participants, "
@@ -163,7 +173,7 @@ class Dataset:
         return hashlib.sha256(text.encode() + self.X.astype("<f8").tobytes()).hexdigest()
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        """Some of the rows. `classes` stays whole, so the codes keep their meaning."""
+        """The `rows` at these positions. `classes` stays whole, so codes keep their meaning."""
         return self._replace(
             X=self.X[rows],
             y=self.y[rows],
@@ -174,7 +184,7 @@ class Dataset:
         )
 
     def extend(self, X: np.ndarray, groups: np.ndarray, codes: Any) -> "Dataset":
-        """These rows, followed by more."""
+        """These rows, then the rows `X` of the participants `groups`, with the class `codes`."""
         codes = np.concatenate([self.codes, codes])
         return self._replace(
             X=np.vstack([self.X, X]),
@@ -186,7 +196,7 @@ class Dataset:
         )
 
     def select(self, features: str | Sequence[str] | np.ndarray) -> "Dataset":
-        """Some of the features: a feature set's name, "ALL", feature names or a boolean mask."""
+        """Some `features`: a feature set's name, "ALL", feature names or a boolean mask."""
         if isinstance(features, str):
             sets = {"ALL": self.feature_names, **self.feature_sets}
             if features not in sets:
@@ -237,7 +247,7 @@ class Dataset:
         return decoded_frame(self.X, self.feature_names, self.categories)
 
     def feature_mask(self, features: Sequence[str] | Sequence[int] | np.ndarray) -> np.ndarray:
-        """A boolean mask from feature names, positions, or a boolean mask."""
+        """A boolean for each feature, from `features`: names, positions, or such a mask."""
         count = len(self.feature_names)
         if np.asarray(features).dtype == bool:
             if len(features) != count:
@@ -250,7 +260,10 @@ class Dataset:
         return np.isin(np.arange(count), [positions[feature] for feature in features])
 
     def shuffle_labels(self, seed: int | Sequence[int]) -> "Dataset":
-        """The same table with no link left between features and labels; see `shuffled_rows`."""
+        """The same table with no link left between features and labels.
+
+        Each participant takes another's labels, turned by some rows. `seed` fixes both choices.
+        """
         rows = shuffled_rows(self.targets, self.groups, np.random.default_rng(seed))
         return self._replace(targets=self.targets[rows], y=self.y[rows])
 

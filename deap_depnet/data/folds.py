@@ -13,16 +13,20 @@ DEFAULT_FOLDS = 10
 
 
 class Fold(NamedTuple):
-    """Row numbers."""
+    """The positions of the rows to `train` on, and of those to `test` on."""
 
     train: np.ndarray
     test: np.ndarray
 
 
 def group_folds(data: Dataset, folds: int | None = None, seed: int = 0) -> list[Fold]:
-    """Leave one participant out for up to 20 participants, else 10 stratified group folds.
+    """Folds that keep each participant whole, and the labels as even as that allows.
 
-    `folds` asks for another number, and is capped at one fold a participant.
+    Args:
+        data: The table to divide.
+        folds: How many, up to one a participant. By default one participant is left out at a time
+            if there are up to 20; above that, there are 10 folds.
+        seed: Decides who shares a fold.
     """
     participants, owner = np.unique(data.groups, return_inverse=True)
     if len(participants) < 2:

@@ -69,10 +69,13 @@ class Table:
 
 
 def load(source: Any, *, check: bool = True, **options: Any) -> Dataset:
-    """Read a file, a DataFrame, a list of them joined row by row, or the study's folder.
+    """Read a table into a `Dataset`.
 
-    The options are the fields of `TableOptions`. The study's folder needs none. With `check`,
-    a table that seems to give its label away gets a `LeakWarning`.
+    Args:
+        source: A file, a DataFrame, a list of them joined row by row, or the study's folder.
+        check: Give a `LeakWarning` if the table seems to give its label away.
+        **options: The fields of `deap_depnet.data.options.TableOptions`. Most tables need only
+            `label` and `group`, the names of two columns. The study's folder needs none.
     """
     table = read_table(source, table_options(options))
     if check:

@@ -10,6 +10,8 @@ from deap_depnet.data.labels import Task
 from deap_depnet.errors import InputError
 from deap_depnet.validation import Checked
 
+__all__ = ["TableOptions"]
+
 Name = str | int
 
 

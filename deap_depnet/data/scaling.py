@@ -23,7 +23,9 @@ MAX_SCALED = 1e12
 
 @dataclass(frozen=True)
 class Scaler:
-    """Fill missing values with `fill`, then compute `(x - offset) * gain`. `method` is one of:
+    """Fill missing values with `fill`, then compute `(x - offset) * gain`.
+
+    `method` is what the rest of the package calls `scaling`:
 
     - "robust": as "zscore", once far-out values are moved onto `fences` and wild ones are missing.
     - "zscore": zero mean and unit variance.
@@ -33,8 +35,9 @@ class Scaler:
     - "none": imputation alone.
 
     "zscore", "minmax" and "none" keep `fences` only to tell which cells are `wild`.
-    Missing values become the training mean. A constant feature gets a gain of zero: nothing was
-    learned about it, so a new value must not move a prediction.
+    Missing values become the training mean. A constant feature gets a `gain` of zero: nothing was
+    learned about it, so a new value must not move a prediction. Make one with `of` or `fit`, which
+    learn `offset` and the other arrays.
 
     Where a table has categories, `encodings` has an entry for each feature, empty for a number.
     Where it has relative inputs, `sources` names the column behind each feature that is one.
@@ -52,7 +55,7 @@ class Scaler:
     def fit(
         cls, X: np.ndarray, groups: np.ndarray | None, method: Scaling = DEFAULT_SCALING
     ) -> "Scaler":
-        """Learn from training rows `X` of plain numbers. Only "participant" needs `groups`."""
+        """Learn a `method` from training rows `X` of numbers. Only "participant" needs `groups`."""
         require_choice("scaling", method, SCALINGS)
         if method == "participant":
             fences = shared_fences(X, groups)
@@ -70,7 +73,7 @@ class Scaler:
 
     @classmethod
     def of(cls, train: "Dataset", method: Scaling = DEFAULT_SCALING) -> "Scaler":
-        """Learn from the training rows `train`, whose labels decide how categories are encoded."""
+        """Learn a `method` from the rows `train`, whose labels decide how categories are coded."""
         encodings: tuple[Encoding, ...] = ()
         if levels := train.categories:
             truth = train.label.truth(train.y)
@@ -84,7 +87,7 @@ class Scaler:
         return replace(scaler, encodings=encodings, sources=sources)
 
     def transform(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-        """Scaled float32 rows. Only "participant" scaling needs `groups`."""
+        """The rows `X`, scaled, as float32. Only "participant" scaling needs `groups`."""
         X = self.encoded(X)
         if self.method == "participant":
             X = within_participants(X, groups, self.fences)
@@ -95,7 +98,10 @@ class Scaler:
         return encode(np, X, Lookup.of(self.encodings))
 
     def wild(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-        """Which cells of `X` lie far beyond anything usual in the training rows."""
+        """Which cells of `X` lie far beyond anything usual in the training rows.
+
+        Only "participant" scaling needs `groups`.
+        """
         if self.method == "participant":
             return wild_within(self.encoded(X), groups, self.fences)
         return is_wild(self.encoded(X), self.fences)

@@ -20,14 +20,22 @@ def synthetic_study(
     offset: float = 0.5,
     seed: int = 0,
 ) -> Dataset:
-    """By default 12 participants × 16 rows, 85 features and 4 classes, as in the study.
+    """A generated table in which the truth is known, for trying things out.
 
-    Every feature has unit noise, and a shift for each participant with standard deviation
-    `offset`. In an informative feature the class means have standard deviation `signal`.
-    `redundant_k` is a noisy copy of `informative_k` (wrapping round if there are more).
+    By default it has 12 participants × 16 rows, 85 features and 4 classes, as the papers' study
+    does. Its feature sets "informative", "redundant" and "noise" hold the truth. "GSR", "ST" and
+    "PD" divide the shuffled columns in the study's proportions.
 
-    The feature sets "informative", "redundant" and "noise" hold the truth. "GSR", "ST" and "PD"
-    divide the shuffled columns in the study's proportions.
+    Args:
+        participants: How many people there are.
+        rows_per_class: Each participant has so many rows of every class.
+        classes: How many classes there are.
+        informative: How many features have a mean that depends on the class.
+        redundant: How many are noisy copies: `redundant_k` of `informative_k`, wrapping round.
+        noise: How many have nothing to do with the class.
+        signal: The standard deviation of an informative feature's class means. The noise's is 1.
+        offset: The standard deviation of the shift that each participant has in each feature.
+        seed: Fixes every random number.
     """
     for name, count, minimum in (
         ("participants", participants, 2),

@@ -105,6 +105,7 @@ class Predictor(GroupedEstimator):
 
     @property
     def model_(self) -> Any:
+        """The fitted model. With several repeats, it is the first of `models_`."""
         return self.models_[0]
 
     def published_steps(self, data: Dataset, fold: Fold, searches: Searches) -> Steps[None]:
@@ -112,11 +113,14 @@ class Predictor(GroupedEstimator):
         return self.fit_steps(data.take(fold.train), searches)
 
     def estimates(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """Repeats × rows × outputs, for an array with the columns that it was fitted to."""
+        """Repeats × rows × outputs, for an array `X` of the participants `groups`."""
         return self._estimates(self.models_, X, groups)
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
-        """Each row's label. Only scaling by participant needs `groups`."""
+        """The label of each row of `X`.
+
+        Only scaling by participant and relative inputs need `groups`.
+        """
         estimates = self._mean_estimates(X, groups)
         return self.label_.decide(estimates)
 
@@ -149,10 +153,11 @@ class Predictor(GroupedEstimator):
 class Classifier(ClassifierMixin, Predictor):
     @property
     def classes_(self) -> np.ndarray:
+        """The classes, in the order of the columns of `predict_proba`."""
         return self.label_.classes
 
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
-        """A column for each of `classes_`. Only scaling by participant needs `groups`."""
+        """The rows of `X` × `classes_`. `groups` is as for `predict`."""
         return self._mean_estimates(X, groups)
 
     def _task(self, y: np.ndarray) -> Task:

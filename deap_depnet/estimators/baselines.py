@@ -23,9 +23,15 @@ from deap_depnet.runtime.identity import describe
 
 @dataclass(eq=False, repr=False)
 class Scaled(Classifier):
-    """Give an `estimator` the inputs that our networks get: imputed, and scaled by `scaling`.
+    """Give any scikit-learn classifier the inputs that our networks get, for a fair comparison.
 
-    With a `scaling` of None it gets the raw features, as a DataFrame.
+    In `evaluate`, it also takes a regressor.
+
+    Attributes:
+        estimator: It is cloned for each fit, and gets the participants if it takes `groups`.
+        scaling: How features are filled in and scaled, by the training rows. With None the
+            estimator gets the raw features, as a DataFrame.
+        n_jobs: The number of threads.
     """
 
     estimator: Any

@@ -19,8 +19,12 @@ from deap_depnet.training.thinning import path_strengths
 class Outcome:
     """The end of one search.
 
-    `features` are those that it chose, or else those that it was given. `bits` is the best
-    chromosome and `score` its search score. `logbook` has a column for each statistic.
+    Attributes:
+        features: Those that it chose, or else those that it was given.
+        bits: The best chromosome.
+        score: Its search score, which is no accuracy to expect.
+        evaluations: How many chromosomes were scored.
+        logbook: For each statistic of `Evolution.logbook`, its value in every generation.
     """
 
     features: list[str]
@@ -44,7 +48,7 @@ class Outcome:
 @stored("choices")
 @dataclass(frozen=True, kw_only=True)
 class Choices:
-    """What does not apply to a method is empty.
+    """What one fit chose. What does not apply to a method is empty.
 
     Attributes:
         features: Those that the model uses.

@@ -12,7 +12,10 @@ from deap_depnet.training import Trainer
 
 
 class SetSearch(Search):
-    """`population` and `generations` go to `evolve`, and the `options` to `set_toolbox`."""
+    """A stage for `Pipeline`'s `selection` that chooses whole feature sets, such as sensors.
+
+    `population` and `generations` go to `evolve`, and the `options` to `set_toolbox`.
+    """
 
     factory = set_toolbox
     elite = 1

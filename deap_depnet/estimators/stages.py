@@ -25,9 +25,15 @@ from deap_depnet.validation import Checked
 
 
 class FeatureSearch(Search):
-    """Select features `among` one feature set.
+    """A stage for `Pipeline`'s `selection`, which evolves a subset of the features.
 
-    `population`, `generations` and `elite` go to `evolve`, and the `options` to `feature_toolbox`.
+    Args:
+        among: The name of the feature set to choose from.
+        population: The individuals in each generation.
+        generations: How many follow the first.
+        elite: How many of the best pass unchanged to the next generation.
+        **options: Those of `feature_toolbox`. The pipeline gives the data, folds, scaling, seed
+            and hardware.
     """
 
     factory = feature_toolbox
@@ -71,10 +77,14 @@ class _Masking:
 
 
 class StructureSearch(_Masking, Search):
-    """Guo's search of the connections.
+    """A stage for `Pipeline`'s `structure`: Guo's search for which connections to keep.
 
-    `population`, `generations` and `elite` go to `evolve`, and the `options` to
-    `structure_toolbox`. Their `training` is that of the fitness, not of the final network.
+    Args:
+        population: The individuals in each generation.
+        generations: How many follow the first.
+        elite: How many of the best pass unchanged to the next generation.
+        **options: Those of `structure_toolbox`. Their `training` is that of the fitness, not of the
+            final network. The pipeline gives the layers, data, folds, scaling, seed and hardware.
     """
 
     factory = structure_toolbox
@@ -149,7 +159,14 @@ class RandomMask(_Masking):
 
 @dataclass(frozen=True, kw_only=True)
 class Pruning(Checked):
-    """Distinctiveness pruning after training. The fields go to `prune`."""
+    """A stage for `Pipeline`'s `pruning`, which merges hidden units after training, by `prune`.
+
+    Attributes:
+        by: Compare units by their "activations" on the training rows, or their outgoing "weights".
+        similar: Units less than so many degrees apart do the same.
+        opposite: Units more than so many degrees apart do the opposite.
+        remove_both: Remove both of an opposite pair, as the papers do. It changes the outputs.
+    """
 
     by: Literal["activations", "weights"] = "activations"
     similar: Annotated[float, Field(ge=0, le=90)] = 15

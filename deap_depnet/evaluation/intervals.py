@@ -39,7 +39,7 @@ _FEWEST_WITH_SEVERAL = 4.5
 
 
 class Estimate(NamedTuple):
-    """A value and the ends of its 95% interval."""
+    """A `value`, and the `low` and `high` ends of its 95% interval."""
 
     value: float
     low: float

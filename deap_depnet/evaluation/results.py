@@ -21,7 +21,12 @@ class FoldResult(NamedTuple):
 
 
 class Evaluation(Scores[Dataset]):
-    """The `Scores` of all held-out rows, in the data's order. `folds` has each fold's result."""
+    """What `evaluate` found for one method: the `Scores` of all held-out rows, and their origin.
+
+    Args:
+        data: The table. The scores have its held-out rows, in its order.
+        folds: Each fold's result.
+    """
 
     def __init__(self, data: Dataset, folds: Sequence[FoldResult]) -> None:
         rows = np.concatenate([fold.rows for fold in folds])
@@ -38,7 +43,7 @@ class Evaluation(Scores[Dataset]):
         return [fold.choices for fold in self.folds]
 
     def mean_of(self, name: str) -> float:
-        """The mean over folds and repeats of "epochs", "units" or "connections"."""
+        """The mean over folds and repeats of `name`: "epochs", "units" or "connections"."""
         return float(np.mean([getattr(choices, name) for choices in self.choices]))
 
     def feature_frequency(self) -> dict[str, float]:

@@ -103,6 +103,7 @@ class Scores(Generic[Data]):
 
     @property
     def accuracy(self) -> float:
+        """The share of rows whose class was named rightly."""
         return self.value("accuracy")
 
     @property
@@ -117,6 +118,7 @@ class Scores(Generic[Data]):
 
     @property
     def balanced_accuracy(self) -> float:
+        """The mean of the classes' recalls, so that a rare class counts as much as a common one."""
         return self.value("balanced_accuracy")
 
     @cached_property

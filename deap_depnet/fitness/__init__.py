@@ -5,15 +5,4 @@ from deap_depnet.fitness.discriminant import DiscriminantFitness
 from deap_depnet.fitness.lda import LdaFitness, MultivariateLdaFitness, scatter_matrices
 from deap_depnet.fitness.network import NetworkFitness, connection_job, feature_job
 
-__all__ = [
-    "WORST",
-    "CallableFitness",
-    "DiscriminantFitness",
-    "FitnessFunction",
-    "LdaFitness",
-    "MultivariateLdaFitness",
-    "NetworkFitness",
-    "connection_job",
-    "feature_job",
-    "scatter_matrices",
-]
+__all__ = ["DiscriminantFitness", "FitnessFunction", "LdaFitness", "MultivariateLdaFitness"]

@@ -16,7 +16,11 @@ WORST = float(np.finfo(np.float32).max)
 class FitnessFunction(ABC):
     """Call it on one individual, or `score` many at once.
 
-    `weights` are DEAP's. `spreads` is False where handing work to others would only slow it.
+    Subclass it for a fitness that is quicker in batches, and pass that as a toolbox's `fitness`.
+
+    Attributes:
+        weights: DEAP's weights, one for each objective.
+        spreads: False where handing work to threads or workers would only slow it.
     """
 
     weights: tuple[float, ...] = (1.0,)
@@ -29,9 +33,10 @@ class FitnessFunction(ABC):
 
     @abstractmethod
     def score(self, bits: np.ndarray) -> np.ndarray:
-        """Individuals × bits to individuals × objectives. No row depends on the others.
+        """From the boolean `bits` (individuals × bits) to individuals × objectives.
 
-        Any further columns are details, which `Evaluator.details` gives back.
+        No row depends on the others. Any further columns are details, which
+        `toolbox.evaluator.details` gives back.
         """
 
     def __call__(self, individual: Any) -> tuple[float, ...]:

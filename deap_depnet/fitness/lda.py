@@ -33,10 +33,14 @@ def _scaled(data: Dataset, scaling: Scaling) -> np.ndarray:
 
 
 class LdaFitness(FitnessFunction):
-    """tr(S_B) / tr(S_W) (Guo's equation 4). No features score zero.
+    """How far apart the chosen features put the classes, against their spread within classes.
 
-    A ratio of sums cannot beat its best term, so the optimum is always a single feature. Bound the
-    size of the search.
+    It is tr(S_B) / tr(S_W), Guo's equation 4, and no features score zero. A ratio of sums cannot
+    beat its best term, so the optimum is always a single feature. Bound the size of the search.
+
+    Args:
+        data: The rows to score on. None is held out.
+        scaling: How the features are filled in and scaled first.
     """
 
     spreads = False
@@ -51,6 +55,7 @@ class LdaFitness(FitnessFunction):
         self.within[total == 0] = total.max()
 
     def of_each_feature(self) -> np.ndarray:
+        """The score of each feature alone."""
         return self.between / np.maximum(self.within, 1e-12)
 
     def score(self, bits: np.ndarray) -> np.ndarray:
@@ -59,10 +64,14 @@ class LdaFitness(FitnessFunction):
 
 
 class MultivariateLdaFitness(FitnessFunction):
-    """tr(S_W⁻¹ S_B), in which a second copy of a feature adds almost nothing.
+    """`LdaFitness` with covariances, so that a second copy of a feature adds almost nothing.
 
-    `shrinkage` pulls S_W toward its diagonal, so that it can always be inverted. The score tends
-    to grow with every added feature, so bound the size of the search.
+    It is tr(S_W⁻¹ S_B), which tends to grow with every added feature. Bound the size of the search.
+
+    Args:
+        data: The rows to score on. None is held out.
+        scaling: How the features are filled in and scaled first.
+        shrinkage: Pulls S_W toward its diagonal, so that it can always be inverted. From 0 to 1.
     """
 
     spreads = False

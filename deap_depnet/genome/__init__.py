@@ -3,12 +3,4 @@
 from deap_depnet.genome.chromosome import Chromosome, Fitness, bits_of, flip
 from deap_depnet.genome.layouts import Layout, connection_layout, feature_layout
 
-__all__ = [
-    "Chromosome",
-    "Fitness",
-    "Layout",
-    "bits_of",
-    "connection_layout",
-    "feature_layout",
-    "flip",
-]
+__all__ = ["Chromosome", "Layout", "bits_of", "flip"]

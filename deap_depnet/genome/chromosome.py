@@ -23,10 +23,15 @@ class Fitness(base.Fitness):
 
 
 class Chromosome:
-    """A DEAP individual. `bits` is its boolean array.
+    """A DEAP individual: a string of bits, with a `fitness`. No `creator` class is needed.
 
-    It is no subclass of `ndarray`, because DEAP needs slices that are copies and an `==` that
-    gives one answer. Its length is fixed, and it refuses values other than 0 and 1.
+    It behaves like a list toward DEAP and like an array toward NumPy. It is no subclass of
+    `ndarray`, because DEAP needs slices that are copies and an `==` that gives one answer. Its
+    length is fixed, and it refuses values other than 0 and 1.
+
+    Args:
+        bits: Zeros and ones, or booleans. They are copied to the boolean array `bits`.
+        weights: DEAP's weights, one for each objective: positive to maximise, negative to minimise.
     """
 
     def __init__(self, bits: Any, weights: Sequence[float] = (1.0,)) -> None:
@@ -38,6 +43,7 @@ class Chromosome:
 
     @classmethod
     def ones(cls, length: int, weights: Sequence[float] = (1.0,)) -> "Chromosome":
+        """A chromosome of `length` ones, whose fitness has these `weights`."""
         return cls(np.ones(length, dtype=bool), weights)
 
     @classmethod
@@ -49,15 +55,19 @@ class Chromosome:
         *,
         rng: np.random.Generator,
     ) -> "Chromosome":
-        """Each bit is 1 with probability `density`."""
+        """Draw `length` bits from `rng`, each 1 with probability `density`.
+
+        Its fitness has these `weights`.
+        """
         require_between("density", density, 0, 1)
         return cls(rng.random(length, dtype=np.float32) < density, weights)
 
     def sum(self, **options: Any) -> int:
-        """How many bits are 1. `numpy.sum` calls this too."""
+        """How many bits are 1. `numpy.sum` calls this too, and its `options` are ignored."""
         return int(np.count_nonzero(self.bits))
 
     def copy(self) -> "Chromosome":
+        """An independent copy, with the fitness and any other attributes."""
         clone = object.__new__(type(self))
         clone.bits, clone.fitness = self.bits.copy(), self.fitness.__deepcopy__({})
         for name, value in self.__dict__.items():
@@ -114,12 +124,12 @@ def _checked(values: Any) -> np.ndarray:
 
 
 def bits_of(individual: Any) -> np.ndarray:
-    """Any binary individual (ours, a list or an array) as a boolean array, to be read only."""
+    """Any binary `individual` (ours, a list or an array) as a boolean array, to be read only."""
     return individual.bits if isinstance(individual, Chromosome) else _checked(individual)
 
 
 def flip(individual: Any, where: np.ndarray) -> None:
-    """Invert any binary individual in place, where the boolean array `where` is set."""
+    """Invert any binary `individual` in place, where the boolean array `where` is set."""
     if isinstance(individual, Chromosome):
         individual.bits ^= where
     else:

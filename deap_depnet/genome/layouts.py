@@ -12,7 +12,14 @@ from deap_depnet.genome.chromosome import bits_of
 
 
 class Layout:
-    """Segments lie end to end in the order given, each flattened by row."""
+    """What a chromosome's bits stand for. A toolbox has one as `layout`; `len` counts its bits.
+
+    Args:
+        shapes: Each segment's name and shape. They lie end to end, each flattened by row.
+
+    Attributes:
+        slices: Where each segment lies in the chromosome.
+    """
 
     def __init__(self, shapes: Mapping[str, Sequence[int]]) -> None:
         self.shapes = {name: tuple(shape) for name, shape in shapes.items()}
@@ -29,7 +36,7 @@ class Layout:
         return f"Layout({self.shapes})"
 
     def decode(self, individual: Any) -> dict[str, np.ndarray]:
-        """A copy of each segment, as a boolean array of its shape."""
+        """A copy of each segment of the `individual`, as a boolean array of its shape."""
         bits = bits_of(individual).copy()
         if bits.shape != (self.length,):
             raise InputError(f"the layout has {self.length} bits, but the chromosome {len(bits)}")

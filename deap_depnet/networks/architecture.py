@@ -23,14 +23,18 @@ def require_few_connections(connections: int) -> None:
 
 @dataclass(frozen=True, init=False)
 class Architecture:
-    """Layer widths and activations.
-
-    `activations` is one name for all hidden layers or one for each. The default is Guo's: the
-    last hidden layer is sigmoid and any before it are ReLU. With `cross_layer`, each layer reads
-    the inputs and every earlier hidden layer, joined in that order.
+    """The shape of a `MaskedMLP`.
 
     A parameter vector holds every weight matrix (inputs × outputs, flattened by row), then every
     bias. Its first `connections` entries therefore line up with a flat connection mask.
+
+    Attributes:
+        inputs: The number of features.
+        hidden: The widths of the hidden layers.
+        outputs: The number of classes, or 1 for a measurement.
+        activations: "relu", "sigmoid" or "tanh", for all hidden layers or for each. The default is
+            Guo's: the last hidden layer is sigmoid, and any before it are ReLU.
+        cross_layer: Each layer reads the inputs and every earlier hidden layer, in that order.
     """
 
     inputs: int
@@ -70,6 +74,7 @@ class Architecture:
 
     @property
     def widths(self) -> tuple[int, ...]:
+        """Those of all layers, from the inputs to the outputs."""
         return (self.inputs, *self.hidden, self.outputs)
 
     @cached_property
@@ -88,7 +93,7 @@ class Architecture:
         return asdict(self)
 
     def links(self, flat: Any) -> dict[tuple[int, int], Any]:
-        """View a mask or parameters as one matrix for each pair (source layer, target layer).
+        """View `flat`, a mask or parameters, as a matrix for each (source layer, target layer).
 
         The inputs are layer 0.
         """
@@ -102,14 +107,16 @@ class Architecture:
 
     @cached_property
     def connections(self) -> int:
+        """How many weights the dense network has."""
         return sum(inputs * outputs for inputs, outputs in self.shapes)
 
     @cached_property
     def parameters(self) -> int:
+        """How many weights and biases the dense network has."""
         return self.connections + sum(self.widths[1:])
 
     def matrices(self, flat: Any) -> list[Any]:
-        """View the last axis of an array or tensor, mask or parameters, as weight matrices."""
+        """View the last axis of `flat`, a mask or parameters, as one weight matrix a layer."""
         ends = accumulate(inputs * outputs for inputs, outputs in self.shapes)
         return [
             flat[..., end - inputs * outputs : end].reshape(*flat.shape[:-1], inputs, outputs)
@@ -117,7 +124,7 @@ class Architecture:
         ]
 
     def biases(self, flat: Any) -> list[Any]:
-        """View the last axis of a parameter array or tensor as one bias vector a layer."""
+        """View the last axis of the parameters `flat` as one bias vector a layer."""
         starts = accumulate(self.widths[1:], initial=self.connections)
         return [
             flat[..., start : start + width]
@@ -133,7 +140,7 @@ class Architecture:
         return mask
 
     def initial_parameters(self, seed: int) -> np.ndarray:
-        """Read-only parameters drawn as `torch.nn.Linear` does: uniform within ±1/√inputs."""
+        """Read-only parameters from `seed`, uniform within ±1/√inputs as in `torch.nn.Linear`."""
         return _initial_parameters(self, seed)
 
 

@@ -6,6 +6,8 @@ import torch
 from deap_depnet.networks.architecture import Architecture
 from deap_depnet.networks.mlp import MaskedMLP
 
+__all__ = ["shrink"]
+
 
 class Editor:
     """A copy of a model's weights to edit. Layer 0 is the inputs; `alive` flags what stays."""
@@ -69,7 +71,7 @@ class Editor:
 
 
 def shrink(model: MaskedMLP) -> MaskedMLP:
-    """The same function with no unused features or dead units.
+    """A copy of the `model` with no unused features or dead units, and the same outputs.
 
     The result takes only its own `feature_names`. A network that uses no feature keeps the first.
     """

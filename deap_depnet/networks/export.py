@@ -12,6 +12,8 @@ from deap_depnet.errors import InputError
 from deap_depnet.files import write_atomically
 from deap_depnet.networks.mlp import MaskedMLP
 
+__all__ = ["export_onnx"]
+
 
 class _Estimating(nn.Module):
     def __init__(self, model: MaskedMLP) -> None:

@@ -52,13 +52,26 @@ class MaskedLinear(nn.Module):
 
 
 class MaskedMLP(Predicting, nn.Module):
-    """Maps rows to logits. Masked weights are exactly zero, and stay so if it is trained further.
+    """A multilayer perceptron that keeps only some of its connections. Searches end with one.
 
-    `mask` and `parameters` are flat, in the order of `Architecture`. The default is a dense
-    network with weights drawn from `seed`. With a `scaler`, the model takes unscaled features.
-    `feature_names` and `classes` name its inputs and outputs, and `synthetic` says that it
-    learned from generated data. A `label` takes the place of `classes`; with a measurement, the
-    model maps rows to one column of values.
+    It maps rows to logits, or to one column of values for a measurement. Masked weights are exactly
+    zero, and stay so if it is trained further.
+
+    Its methods take unscaled rows `X`. An array has the `feature_names`, with codes for
+    `categories`. A DataFrame is matched by name, has the levels themselves, and needs only the
+    `columns`. Pass `groups`, each row's participant, if the model `needs_groups`.
+
+    Args:
+        architecture: Its layers.
+        mask: A boolean for each connection, flat, in the architecture's order. By default all stay.
+        parameters: Its weights and biases, flat, in the same order.
+        seed: Draws the parameters, if they are not given.
+        dropout: The share of hidden outputs that is dropped in training mode.
+        scaler: Fills in and scales the features, so that the model takes them unscaled.
+        feature_names: The names of its inputs.
+        classes: The names of its outputs.
+        label: A dataset's `label`, in place of `classes`.
+        synthetic: Says that it learned from generated data.
     """
 
     def __init__(
@@ -102,11 +115,14 @@ class MaskedMLP(Predicting, nn.Module):
         )
 
     def forward(self, x: Tensor, groups: Any = None) -> Tensor:
-        """Only a model scaled by participant needs `groups`."""
+        """The logits or values of the rows `x`. Only scaling by participant needs `groups`."""
         return self.label.unscale(self.layer_outputs(x, groups)[-1])
 
     def layer_outputs(self, x: Tensor, groups: Any = None) -> list[Tensor]:
-        """The activations of every hidden layer, then the logits or the scaled measurement."""
+        """For the rows `x`, every hidden layer's activations, then the logits or the scaled value.
+
+        Only scaling by participant needs `groups`.
+        """
         if self.scaling is not None:
             x = self.scaling(x, groups)
         return propagate(
@@ -118,7 +134,7 @@ class MaskedMLP(Predicting, nn.Module):
         )
 
     def evaluate_layers(self, X: Any, groups: Any = None) -> list[np.ndarray]:
-        """`layer_outputs` without dropout, for an array or a DataFrame (matched by name)."""
+        """`layer_outputs` as arrays and without dropout, for the rows `X` of the `groups`."""
         x = torch.from_numpy(self.rows(X, groups)).to(self.layers[0].weight.device)
         with evaluating(self):
             return [output.cpu().numpy() for output in self.layer_outputs(x, groups)]
@@ -133,12 +149,15 @@ class MaskedMLP(Predicting, nn.Module):
 
     @property
     def connections(self) -> int:
+        """How many weights the masks keep."""
         return sum(int(mask.sum()) for mask in self.masks)
 
     def flat_mask(self) -> np.ndarray:
+        """All masks as one boolean vector, as the constructor takes them."""
         return torch.cat([mask.flatten() for mask in self.masks]).numpy(force=True)
 
     def flat_parameters(self) -> np.ndarray:
+        """All weights and then all biases as one vector, as the constructor takes them."""
         weights = [(layer.weight * layer.mask).T.flatten() for layer in self.layers]
         return torch.cat(weights + [layer.bias for layer in self.layers]).numpy(force=True)
 

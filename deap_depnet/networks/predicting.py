@@ -65,10 +65,10 @@ class Predicting(ABC):
 
     @abstractmethod
     def outputs(self, X: Any, groups: Any = None) -> np.ndarray:
-        """The network's outputs without dropout, as `label` reads them."""
+        """The last layer's outputs, without dropout, for the rows `X` of the `groups`."""
 
     def estimate(self, X: Any, groups: Any = None) -> np.ndarray:
-        """A probability for each class, or one column with the measurement."""
+        """For the rows `X` of the `groups`, a probability for each class, or the measurement."""
         rows = self.rows(X, groups)
         if hasattr(X, "columns") and (unseen := self._unseen(rows).any(axis=0)).any():
             names = listing(np.array(self.feature_names)[unseen])
@@ -78,26 +78,31 @@ class Predicting(ABC):
         return self.label.estimates(self.outputs(rows, groups))
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
-        """Each row's class or measurement."""
+        """The class or measurement of each row of `X`. Pass `groups` if it `needs_groups`."""
         return self.label.decide(self.estimate(X, groups))
 
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
-        """One column for each of `classes`."""
+        """The rows of `X` × `classes`. Pass `groups` if it `needs_groups`."""
         self.label.require_classes("predict_proba")
         return self.estimate(X, groups)
 
     def doubts(self, X: Any, groups: Any = None) -> list[str]:
-        """For each row, why the model cannot judge it; "" where it can."""
+        """For each row of `X`, why the model cannot judge it; "" where it can.
+
+        Pass `groups` if it `needs_groups`.
+        """
         rows, scaler = self.rows(X, groups), self.scaler
         wild = np.zeros(rows.shape, bool) if scaler is None else scaler.wild(rows, groups)
         return row_doubts(rows, wild, self._unseen(rows), self.feature_names)
 
     @property
     def classes(self) -> np.ndarray:
+        """The classes, in the order of the outputs."""
         return self.label.classes
 
     @property
     def scaler(self) -> Scaler | None:
+        """What it learned from its training rows to fill in and scale features."""
         return None if self.scaling is None else self.scaling.scaler()
 
     @property
@@ -120,10 +125,14 @@ class Predicting(ABC):
 
     @property
     def needs_groups(self) -> bool:
+        """Whether it takes z-scores within participants, and so must know whose each row is."""
         return bool(self.relative) or bool(self.scaling and self.scaling.method == "participant")
 
     def inputs(self, X: Any, groups: Any = None) -> np.ndarray:
-        """An array of the `feature_names`, from a table of the `columns`."""
+        """An array of the `feature_names`, from a table `X` of the `columns`.
+
+        Relative inputs are made here, and need `groups`.
+        """
         columns, relative = self.columns, self.relative
         places = {name: place for place, name in enumerate(columns)}
         wanted = [places[relative.get(name, name)] for name in self.feature_names]
@@ -134,7 +143,7 @@ class Predicting(ABC):
         return rows
 
     def rows(self, X: Any, groups: Any = None) -> np.ndarray:
-        """`X` as float64, with its columns in the order of `feature_names`."""
+        """`X` as float64, in the order of `feature_names`. Relative inputs need `groups`."""
         if hasattr(X, "columns") and not set(self.relative) <= set(map(str, X.columns)):
             return self.inputs(X, groups)
         return self._array(X, self.feature_names)

@@ -8,11 +8,21 @@ from deap_depnet.errors import InputError, require_between, require_choice
 from deap_depnet.networks.editing import Editor
 from deap_depnet.networks.mlp import MaskedMLP
 
+__all__ = ["Merge", "prune"]
+
 _CONSTANT_RANGE = 1e-6
 
 
 class Merge(NamedTuple):
-    """`reason` is "constant", "similar" or "opposite". Units keep their old numbers."""
+    """One step of `prune`. Units keep their old numbers.
+
+    Attributes:
+        layer: The hidden layer, from 0.
+        reason: "constant", "similar" or "opposite".
+        removed: The units that went.
+        into: The unit that took over their effect, if one did.
+        angle: The angle between the pair, in degrees.
+    """
 
     layer: int
     reason: str
@@ -44,12 +54,20 @@ def prune(
     opposite: float = 165,
     remove_both: bool = False,
 ) -> tuple[MaskedMLP, list[Merge]]:
-    """A smaller model, and the record of what was removed.
+    """A smaller copy of a model, and the record of what was removed.
 
-    Units are compared `by` their "activations" on the training rows `X`, or by their outgoing
-    "weights". `layer` picks one hidden layer, from 0; the default is each in turn. The most extreme
-    pairs go first. One of an opposite pair stays and takes over the other's effect, unless
-    `remove_both` asks for the papers' rule, which changes the outputs. One unit always remains.
+    Each hidden unit is a vector. Of two that point the same way or opposite ways, one stays and
+    takes over the other's effect. The most extreme pairs go first, and one unit always remains.
+
+    Args:
+        model: The trained network.
+        X: Its training rows. With them, units whose output is constant go too.
+        groups: Their participants, if the model `needs_groups`.
+        by: A unit's vector is its "activations" on `X`, or its outgoing "weights".
+        layer: One hidden layer, from 0. By default each in turn.
+        similar: Units less than so many degrees apart do the same.
+        opposite: Units more than so many degrees apart do the opposite.
+        remove_both: Remove both of an opposite pair, as the papers do. It changes the outputs.
     """
     require_choice("by", by, ("activations", "weights"))
     require_between("similar", similar, 0, 90)

@@ -22,6 +22,7 @@ VERSION = 2
 
 
 def save_model(model: MaskedMLP, folder: str | os.PathLike[str]) -> None:
+    """Write the `model` to `folder`, as `model.safetensors` and `model.json`, with no code."""
     if not isinstance(model, MaskedMLP):
         raise InputError(
             "save_model stores no code, so it cannot store your own module; use torch.save"

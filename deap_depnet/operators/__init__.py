@@ -1,7 +1,8 @@
 """DEAP-style operators for binary individuals: our `Chromosome`, lists or arrays.
 
-Each draws from the generator passed as `rng`, never from the global `random`. Crossovers and
-mutations work in place and return a tuple, as DEAP's do.
+Each draws only from `rng`, a `numpy.random.Generator` such as `toolbox.rng`, and never from the
+global `random`. Crossovers and mutations work in place and return a tuple, as DEAP's do.
+Selections go by the first objective, and return the individuals themselves, not copies.
 """
 
 from deap_depnet.operators.adaptive import (

@@ -17,7 +17,7 @@ from deap_depnet.runtime.states import stored
 
 @stored("standing")
 class Standing(NamedTuple):
-    """An individual's weighted fitness, beside the best and the mean of its population."""
+    """An individual's weighted `fitness`, beside the `best` and the `mean` of its population."""
 
     fitness: float
     best: float
@@ -25,9 +25,12 @@ class Standing(NamedTuple):
 
 
 def adaptive_rate(standing: Standing | None, at_mean: float, below_mean: float) -> float:
-    """Falls from `at_mean` for an average individual to zero for the best.
+    """Guo's rate for an individual: the fitter it is, the less it is changed.
 
-    It is `below_mean` for the rest, in a population of equals, and with no standing at all.
+    Args:
+        standing: The individual's place in its population, if that is known.
+        at_mean: The rate for an average individual. From there it falls to zero for the best.
+        below_mean: The rate for the rest, in a population of equals, and with no standing at all.
     """
     if standing is None or not standing.mean <= standing.fitness or standing.best <= standing.mean:
         return below_mean
@@ -35,7 +38,10 @@ def adaptive_rate(standing: Standing | None, at_mean: float, below_mean: float) 
 
 
 def with_standing(select: Callable[..., list[Any]]) -> Callable[..., list[Any]]:
-    """Wrap any selection so that it sets `standing` on those it picks. Suits `toolbox.decorate`."""
+    """Wrap any selection `select`, so that it sets `standing` on those whom it picks.
+
+    The adaptive operators need that. It suits `toolbox.decorate`.
+    """
     return partial(_select_and_stamp, select)
 
 
@@ -62,7 +68,16 @@ def mate_adaptive(
     k1: float = 0.6,
     k2: float = 0.9,
 ) -> tuple[Any, Any]:
-    """Equation 7: cross the pair at the rate that its fitter member earns."""
+    """Cross two individuals at the rate that the fitter earns (Guo's equation 7).
+
+    Args:
+        first: One parent, selected by `with_standing`.
+        second: The other.
+        crossover: A function of the two that returns both.
+        rng: Decides whether they cross.
+        k1: The rate for an average parent. It falls to zero for the best.
+        k2: The rate below the average, or with no standing.
+    """
     standings = filter(None, (getattr(parent, "standing", None) for parent in (first, second)))
     rate = adaptive_rate(max(standings, default=None), k1, k2)
     return mate_at_rate(first, second, crossover=crossover, rate=rate, rng=rng)
@@ -75,7 +90,14 @@ def mutate_adaptive(
     k3: float = 0.003,
     k4: float = 0.008,
 ) -> tuple[Any]:
-    """Equation 8: call `mutation(individual, rate)` at the per-bit rate that its parent earned."""
+    """Mutate an individual at the rate per bit that its parent earned (Guo's equation 8).
+
+    Args:
+        individual: A child of those selected by `with_standing`.
+        mutation: A function `(individual, rate)`.
+        k3: The rate for an average parent. It falls to zero for the best.
+        k4: The rate below the average, or with no standing.
+    """
     # The stamp is used up, so that a descendant never goes by an ancestor's fitness.
     standing = getattr(individual, "__dict__", {}).pop("standing", None)
     return mutation(individual, adaptive_rate(standing, k3, k4))

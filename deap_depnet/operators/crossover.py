@@ -17,7 +17,7 @@ def exchange(first: Any, second: Any, where: np.ndarray) -> tuple[Any, Any]:
 
 
 def cross_one_point(first: Any, second: Any, *, rng: np.random.Generator) -> tuple[Any, Any]:
-    """Swap the tails after a random cut between two bits."""
+    """Swap the tails of `first` and `second`, after a cut between two bits that `rng` draws."""
     tail = np.zeros(len(first), dtype=bool)
     tail[rng.integers(1, max(len(first), 2)) :] = True
     return exchange(first, second, tail)
@@ -26,7 +26,7 @@ def cross_one_point(first: Any, second: Any, *, rng: np.random.Generator) -> tup
 def cross_uniform(
     first: Any, second: Any, *, rng: np.random.Generator, swap: float = 0.5
 ) -> tuple[Any, Any]:
-    """Swap each bit with probability `swap`."""
+    """Swap each bit of `first` and `second` with probability `swap`, drawing from `rng`."""
     return exchange(first, second, rng.random(len(first)) < swap)
 
 
@@ -38,5 +38,5 @@ def mate_at_rate(
     rate: float,
     rng: np.random.Generator,
 ) -> tuple[Any, Any]:
-    """Apply `crossover` to the pair with probability `rate`."""
+    """Call `crossover` on `first` and `second` with probability `rate`, drawing from `rng`."""
     return crossover(first, second) if rng.random() < rate else (first, second)

@@ -11,7 +11,7 @@ _LONG = 2000
 
 
 def mutate_bit_flip(individual: Any, rate: float, *, rng: np.random.Generator) -> tuple[Any]:
-    """Invert each bit with probability `rate`."""
+    """Invert each bit of the `individual` with probability `rate`, drawing from `rng`."""
     length = len(individual)
     if length < _LONG:
         where = rng.random(length) < rate
@@ -23,5 +23,8 @@ def mutate_bit_flip(individual: Any, rate: float, *, rng: np.random.Generator) -
 
 
 def mutate_uniform(individual: Any, rate: float, *, rng: np.random.Generator) -> tuple[Any]:
-    """Redraw each bit with probability `rate`. Half of the redrawn bits come out unchanged."""
+    """Redraw each bit of the `individual` from `rng` with probability `rate`.
+
+    Half of the redrawn bits come out unchanged.
+    """
     return mutate_bit_flip(individual, rate / 2, rng=rng)

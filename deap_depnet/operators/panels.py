@@ -10,7 +10,10 @@ from deap_depnet.operators.selection import first_objective
 
 
 def cross_panels(first: Any, second: Any, *, rng: np.random.Generator) -> tuple[Any, Any]:
-    """Both children keep what the parents share, and are dealt the rest, as many as each had."""
+    """Cross `first` and `second` so that each keeps its number of set bits.
+
+    Both keep the bits that they share, and `rng` deals out the rest.
+    """
     ours, theirs = bits_of(first), bits_of(second)
     (unshared,) = (ours ^ theirs).nonzero()
     dealt = ours[unshared]
@@ -25,7 +28,14 @@ def cross_panels(first: Any, second: Any, *, rng: np.random.Generator) -> tuple[
 def mutate_swap(
     individual: Any, *, rng: np.random.Generator, rate: float = 1.0, keep: np.ndarray | None = None
 ) -> tuple[Any]:
-    """With probability `rate`, clear one set bit and set another. Those in `keep` stay set."""
+    """Clear one set bit and set another, so that their number stays the same.
+
+    Args:
+        individual: The one to change.
+        rng: Decides whether it changes, and which bits.
+        rate: The probability that it changes.
+        keep: A boolean array of the bits that are never cleared.
+    """
     if rng.random() < rate:
         bits = bits_of(individual)
         (inside,) = (bits if keep is None else bits & ~keep).nonzero()
@@ -39,7 +49,7 @@ def mutate_swap(
 
 
 def select_best_distinct(individuals: Sequence[Any], k: int) -> list[Any]:
-    """The k fittest, best first. Copies are taken only if too few differ."""
+    """The `k` fittest `individuals`, best first. Copies are taken only if too few differ."""
     firsts: dict[bytes, Any] = {}
     copies = []
     for place in np.argsort(-first_objective(individuals), kind="stable").tolist():

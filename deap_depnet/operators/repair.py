@@ -18,7 +18,15 @@ def repair_size(
     rng: np.random.Generator,
     keep: np.ndarray | None = None,
 ) -> Any:
-    """Set the bits in the boolean `keep`, then flip as few random others as the bounds need."""
+    """Flip as few bits as it takes to bring their number within bounds, and return the individual.
+
+    Args:
+        individual: It is changed in place.
+        minimum: The fewest bits that may be set.
+        maximum: The most.
+        rng: Decides which bits flip.
+        keep: A boolean array of bits that are set first, and stay set.
+    """
     if keep is not None:
         flip(individual, keep & ~bits_of(individual))
     bits = bits_of(individual)
@@ -39,7 +47,10 @@ def repair_size(
 
 
 def with_repair(repair: Callable[[Any], Any]) -> Callable[[Any], Callable[..., tuple[Any, ...]]]:
-    """A decorator for `toolbox.decorate` that repairs whatever a crossover or mutation returns."""
+    """A decorator for `toolbox.decorate("mate", ...)` or `toolbox.decorate("mutate", ...)`.
+
+    It passes every child through `repair`, a function that takes and returns one individual.
+    """
     return lambda operator: partial(_vary_and_repair, operator, repair)
 
 

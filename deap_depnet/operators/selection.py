@@ -20,19 +20,26 @@ def first_objective(individuals: Sequence[Any]) -> np.ndarray:
 def select_tournament(
     individuals: Sequence[Any], k: int, *, rng: np.random.Generator, size: int = 2
 ) -> list[Any]:
-    """The fittest of `size` drawn with replacement, k times."""
+    """Pick `k` `individuals`, each the fittest of `size` that `rng` draws with replacement."""
     entrants = rng.integers(len(individuals), size=(k, size))
     winners = entrants[np.arange(k), first_objective(individuals)[entrants].argmax(axis=1)]
     return [individuals[winner] for winner in winners.tolist()]
 
 
 def select_roulette(individuals: Sequence[Any], k: int, *, rng: np.random.Generator) -> list[Any]:
-    """k independent draws, in proportion to fitness."""
+    """Pick `k` of the `individuals` in proportion to fitness, by independent draws from `rng`.
+
+    Negative fitness is shifted so that the worst is zero. If all are zero, all are equally likely.
+    """
     return _spin(individuals, rng.random(k))
 
 
 def select_sus(individuals: Sequence[Any], k: int, *, rng: np.random.Generator) -> list[Any]:
-    """Stochastic universal sampling: k evenly spaced pointers, shuffled lest clones mate."""
+    """Stochastic universal sampling: `select_roulette` with evenly spaced pointers.
+
+    Each of the `individuals` gets its expected share of the `k` places, give or take one. `rng`
+    places the pointers, and shuffles the result so that copies seldom mate.
+    """
     return _spin(individuals, (rng.permutation(k) + rng.random()) / max(k, 1))
 
 

@@ -20,9 +20,17 @@ from deap_depnet.search.evaluator import unwrap
 class Evolution:
     """A search so far: what callbacks see, and what `evolve` returns.
 
-    `best` is the fittest individual ever seen. Its fitness is a search score: it was chosen for
-    being high, so it overstates the accuracy on new participants. `stopped_by` is the name of
-    the rule that ended the search.
+    Attributes:
+        population: The latest generation.
+        best: The fittest individual ever seen. Its fitness is a search score: it was chosen for
+            being high, so it overstates the accuracy on new participants.
+        logbook: DEAP's `Logbook`. Each generation has "gen", "nevals", the "max", "avg" and "min"
+            of the first objective, and "size", the mean number of set bits.
+        generation: How many have followed the first population.
+        improved_at: The generation in which `best` was born.
+        evaluations: How many chromosomes were scored, not counting those found in the cache.
+        seconds: The time spent in generations, including any before a resume.
+        stopped_by: The name of the limit that ended the search, or "callback".
     """
 
     population: list[Any]

@@ -88,7 +88,7 @@ def toolbox_of_size(
 
 @checked
 def random_search(toolbox: base.Toolbox, evaluations: Count) -> Any:
-    """A control for evolution: the best of so many draws of `toolbox.individual`."""
+    """A control for evolution: the best of `evaluations` random individuals of the `toolbox`."""
     drawn = [toolbox.individual() for _ in range(evaluations)]
     for individual, values in zip(drawn, toolbox.map(toolbox.evaluate, drawn), strict=True):
         individual.fitness.values = values

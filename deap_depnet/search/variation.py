@@ -30,11 +30,18 @@ MUTATIONS: dict[str, Callable[..., Any]] = {
 class Variation(Checked):
     """How a toolbox makes new individuals.
 
-    `density` is the share of ones in a new chromosome. `selection` names one of our operators,
-    or is any function `(individuals, k)`; `crossover` and `mutation` name ours.
-
-    `crossover_rate` is per pair and `mutation_rate` per bit; None is one over the chromosome's
-    length. Either may be "adaptive", for Guo's equations 7 and 8 with the constants `k1` to `k4`.
+    Attributes:
+        density: The share of ones in a new chromosome.
+        selection: "tournament", "roulette", "sus", or any function `(individuals, k)`.
+        crossover: "one_point" or "uniform".
+        mutation: "bit_flip", or "uniform", which redraws bits and so flips half as many.
+        crossover_rate: The probability for each pair, or "adaptive" for Guo's equation 7.
+        mutation_rate: The probability for each bit, or "adaptive" for Guo's equation 8. By default
+            it is one over the chromosome's length.
+        k1: The adaptive crossover rate for an average parent. It falls to zero for the best.
+        k2: The adaptive crossover rate below the average.
+        k3: The adaptive mutation rate for an average parent. It falls to zero for the best.
+        k4: The adaptive mutation rate below the average.
     """
 
     density: Share = 0.5
@@ -49,7 +56,7 @@ class Variation(Checked):
     k4: Share = 0.008
 
     def register(self, toolbox: base.Toolbox, length: int, rng: np.random.Generator) -> None:
-        """Give the toolbox its `select`, `mate` and `mutate`."""
+        """Give the `toolbox` a `select`, `mate` and `mutate` for `length` bits that use `rng`."""
         if callable(self.selection):
             toolbox.register("select", self.selection)
         else:

@@ -8,20 +8,4 @@ from deap_depnet.training.settings import STOPPING_RULES, Training
 from deap_depnet.training.splits import Split, make_splits
 from deap_depnet.training.trainer import Trainer
 
-__all__ = [
-    "ENGINES",
-    "STOPPING_RULES",
-    "Engine",
-    "EngineName",
-    "Job",
-    "Split",
-    "Trained",
-    "Trainer",
-    "Training",
-    "brier_scores",
-    "fold_accuracies",
-    "fold_losses",
-    "make_engine",
-    "make_splits",
-    "require_device",
-]
+__all__ = ["Training"]

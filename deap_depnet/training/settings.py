@@ -19,18 +19,22 @@ ADAM_EPSILON = 1e-8
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Checked):
-    """Full-batch Adam on the cross-entropy, or on a measurement's squared error.
+    """How a network is trained: full-batch Adam on the cross-entropy, or on a squared error.
 
     The defaults are those of Guo's fitness.
 
-    `weight_decay` is coupled, as in `torch.optim.Adam`. `dropout` applies to every hidden layer.
-    `balance_classes` gives each class the same total weight in the training loss. `seed` fixes
-    the initial weights and the dropout.
-
-    `stopping="validation_loss"` (Guo) stops once the held-out loss has failed to improve for
-    `patience` epochs, and keeps the best weights. `stopping="training_accuracy"` (Zhang) looks
-    every `check_every` epochs, and stops if the training accuracy has gained no more than
-    `min_gain` since the last look.
+    Attributes:
+        epochs: The most passes over the rows. Each makes one update.
+        learning_rate: Adam's step size.
+        weight_decay: Coupled, as in `torch.optim.Adam`.
+        dropout: The share of every hidden layer's outputs that is dropped in training.
+        balance_classes: Give each class the same total weight in the training loss.
+        stopping: "never"; "validation_loss" (Guo), which watches the held-out loss and keeps the
+            best weights; or "training_accuracy" (Zhang).
+        patience: "validation_loss" stops after so many epochs with no improvement.
+        check_every: "training_accuracy" looks once in so many epochs.
+        min_gain: It stops if the accuracy has gained no more than this since the last look.
+        seed: Fixes the initial weights and the dropout. A toolbox or a pipeline puts in its own.
     """
 
     epochs: Whole = 5

@@ -19,7 +19,7 @@ from deap_depnet.errors import InputError, listing
 if TYPE_CHECKING:
     from deap_depnet.data.dataset import Dataset
 
-__all__ = ["Leak", "LeakWarning", "find_leaks", "refuse_leaks", "warn_of_leaks"]
+__all__ = ["Leak", "find_leaks"]
 
 
 def find_leaks(

@@ -22,8 +22,13 @@ class LeakWarning(UserWarning):
 class Leak:
     """One way in which a table gives its label away.
 
-    `problem` says what was seen. `columns` are the features at fault, and `participants` the IDs.
-    `pattern` is a regex that would mend the IDs. `group` is the name of their column.
+    Attributes:
+        kind: Which check found it.
+        problem: What was seen.
+        columns: The features at fault.
+        participants: The IDs at fault.
+        pattern: A regex that would mend those IDs.
+        group: The name of their column.
     """
 
     kind: LeakKind

@@ -70,7 +70,7 @@ class DiscriminantFitness(FitnessFunction):
         return scores[:, None]
 
     def standard_errors(self, bits: np.ndarray) -> np.ndarray:
-        """For each row of bits, that of its score less the first row's, over participants."""
+        """For each row of `bits`, that of its score less the first row's, over participants."""
         losses = self._losses(bits) / self._loss_without_features
         gaps = losses - losses[0]
         deviations = gaps - gaps.sum(axis=1, keepdims=True) * self._shares
