@@ -31,7 +31,7 @@ class Scaled(Classifier):
         estimator: It is cloned for each fit, and gets the participants if it takes `groups`.
         scaling: How features are filled in and scaled, by the training rows. With None the
             estimator gets the raw features, as a DataFrame.
-        n_jobs: The number of threads.
+        n_jobs: The number of threads for any of our searches inside `estimator`.
     """
 
     estimator: Any
