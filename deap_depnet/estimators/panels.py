@@ -14,6 +14,7 @@ from deap_depnet.estimators.stages import CompactSearch
 from deap_depnet.fitness.discriminant.rows import DEFAULT_FOLDS
 from deap_depnet.runtime.identity import digest
 from deap_depnet.search.panel_sizes import PanelFinder
+from deap_depnet.search.panels import GENERATIONS, POPULATION
 from deap_depnet.training import Job, Trainer
 
 
@@ -22,7 +23,7 @@ class PanelNetwork(Portfolio):
     """What the default search becomes when it is to find few features.
 
     Attributes:
-        like: Gives the network's space, epochs and class weights.
+        like: Gives the network's space, epochs and class weights; see also `panel_effort`.
         size: The number of features; None leaves it to the search.
         beside: More sizes to search while the fitness is at hand, for other stages to share. They
             never change this one's panel.
@@ -33,7 +34,7 @@ class PanelNetwork(Portfolio):
 
     def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
         """The outcome's features are the panel."""
-        table = digest([trainer, self.like.balance_classes])
+        table = digest([trainer, self.like.balance_classes, panel_effort(self.like)])
         finder = cache(partial(panel_finder, trainer, self.like))
         for size in (self.size, *self.beside):
             if (key := f"{table}-panel-{size}") not in searches.finished:
@@ -48,7 +49,16 @@ def panel_finder(trainer: Trainer, like: CompactSearch) -> PanelFinder:
     """Folds cost a discriminant next to nothing, so it gets at least its usual number."""
     if isinstance(trainer.folds, Integral):
         trainer = replace(trainer, folds=max(int(trainer.folds), DEFAULT_FOLDS))
-    return PanelFinder(trainer, balance_classes=like.balance_classes)
+    return PanelFinder(trainer, (), like.balance_classes, *panel_effort(like))
+
+
+def panel_effort(like: CompactSearch) -> tuple[int, int]:
+    """The population and generations: those of `like` where they were changed, else a panel's."""
+    usual = CompactSearch()
+    return (
+        POPULATION if like.population == usual.population else like.population,
+        GENERATIONS if like.generations == usual.generations else like.generations,
+    )
 
 
 def stage_for(structure: Any, data: Dataset) -> Any:

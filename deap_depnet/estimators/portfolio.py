@@ -1,7 +1,7 @@
 """The stage of a `Pipeline` that fuses a fixed handful of networks, with no search."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from deap_depnet.estimators.searches import Searches, Steps
 from deap_depnet.estimators.stages import CompactSearch
 from deap_depnet.fitness.discriminant.rows import quick_folds
 from deap_depnet.search.fusion import portfolio_model
-from deap_depnet.training import Job, Trainer
+from deap_depnet.training import EngineName, Job, Trainer
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Portfolio:
     def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
         model = portfolio_model(
             trainer.data.select(outcome.features),
-            self.like._space(dense),
+            self.like.space_for(dense),
             epochs=self.like.epochs,
             balance_classes=self.like.balance_classes,
             folds=quick_folds(trainer.data, trainer.folds, trainer.seed),
             scaling=trainer.scaling,
-            engine=trainer.engine,
+            engine=cast(EngineName, trainer.engine),
             device=trainer.device,
             seed=dense.training.seed,
         )

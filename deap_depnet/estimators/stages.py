@@ -122,18 +122,18 @@ class CompactSearch(Search):
         super().__init__(options, population=population, generations=generations)
 
     def design(self, trainer: Trainer, dense: Job, searches: Searches) -> Steps[Outcome]:
-        return self.run(trainer, searches, space=self._space(dense))
+        return self.run(trainer, searches, space=self.space_for(dense))
 
     def conclude(self, toolbox: base.Toolbox, run: Evolution) -> Outcome:
         names = toolbox.trainer.data.feature_names
         return Fused.of(run, names, fusion=toolbox.pick(run.population))
 
     def train(self, trainer: Trainer, dense: Job, outcome: Outcome) -> tuple[Any, int]:
-        toolbox = self.toolbox(trainer, space=self._space(dense), seed=dense.training.seed)
+        toolbox = self.toolbox(trainer, space=self.space_for(dense), seed=dense.training.seed)
         return toolbox.model(cast(Fused, outcome).fusion), THOROUGH.epochs(self.epochs)
 
-    def _space(self, dense: Job) -> Space:
-        """The widths may be given to the pipeline or to the space."""
+    def space_for(self, dense: Job) -> Space:
+        """The space with the widths of `dense`, which may be given to the pipeline instead."""
         network: Any = dense.architecture
         widths = {network.hidden, self.space.hidden} - {Space.hidden}
         if len(widths) > 1:

@@ -2,6 +2,7 @@
 
 from matplotlib.figure import Figure
 
+from deap_depnet.estimators.panels import panel_effort
 from deap_depnet.evaluation import compare
 from deap_depnet.evaluation.metrics import METRICS
 from deap_depnet.evaluation.stability import LEAST_CORRELATION
@@ -19,7 +20,6 @@ from deap_depnet.report.sections import (
     Section,
     Written,
 )
-from deap_depnet.search.panels import GENERATIONS, POPULATION
 from deap_depnet.study.analysis import Analysis
 
 # The features of larger panels are folded away.
@@ -73,12 +73,14 @@ def panel_methods(analysis: Analysis) -> list[str]:
             f"Panels of size {', '.join(map(str, sizes))} were searched anew in each outer fold, "
             "and their stability measured by Nogueira's index."
         )
+    population, generations = panel_effort(analysis.settings.compact)
+    length = f"up to {generations} generation{'s' * (generations != 1)}"
     folds = max(analysis.settings.inner_folds, DEFAULT_FOLDS)
     model = "a linear discriminant" if analysis.verdict.accuracy else "ridge regression"
     sample = f" of at most {MOST_ROWS:,} rows" if len(analysis.data) > MOST_ROWS else ""
     return [
         *sentences,
-        f"A genetic algorithm ({POPULATION} individuals, up to {GENERATIONS} generations, seeded "
+        f"A genetic algorithm ({population} individuals, {length}, seeded "
         f"by ANOVA, mRMR and stepwise selection) scored panels by {model} with up to "
         f"{MOST_PRODUCTS} screened products, on up to {folds} inner group folds{sample}. The most "
         "typical panel within a standard error of the best was kept, and a fixed portfolio of "

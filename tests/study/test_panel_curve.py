@@ -88,7 +88,7 @@ def test_no_sizes_mean_no_curve(data):
     page = report_files(found)["report.html"]
     assert "How few" not in page
     assert "uses a panel of 2" in page
-    assert "(3 individuals" not in page
+    assert page.count("(3 individuals") == 1
 
 
 def test_held_out_rows_reach_no_panel_and_no_model(data):
@@ -124,6 +124,15 @@ def test_the_classifier_finds_an_xor_pair(options):
     model = EvolvedMLPClassifier(**options).fit(data.X, data.y, data.groups)
     assert np.flatnonzero(model.support_).tolist() == [7, 31]
     assert model.score(new.X, new.y) > 0.85
+
+
+def test_a_changed_population_or_length_holds_for_the_panel(data):
+    def logbook(**effort):
+        model = EvolvedMLPClassifier(max_features=5, epochs=5, **effort)
+        return model.fit(data.X, data.y, data.groups).choices_.structure.logbook["nevals"]
+
+    assert [len(logbook()), len(logbook(generations=7))] == [16, 8]
+    assert logbook(population=5).max() <= 5 < logbook().max()
 
 
 def test_balanced_classes_reach_the_panel():
