@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
+from unittest import mock
 
 # Where these are set, they force a slow BLAS on the peers. They must go before NumPy loads.
 os.environ.pop("OPENBLAS_CORETYPE", None)
@@ -21,13 +22,16 @@ from deap_depnet import Dataset, evolve, feature_toolbox, structure_toolbox
 from deap_depnet.cli import experiment
 from deap_depnet.cli.console import say
 from deap_depnet.data import group_folds
+from deap_depnet.estimators import EvolvedMLPClassifier
 from deap_depnet.networks import Architecture
 from deap_depnet.report.tables import Table
 from deap_depnet.search import GUO_FEATURES
-from deap_depnet.training import Training
+from deap_depnet.training import Job, Split, Training, make_engine
+from deap_depnet.training.thinning import ThinningEngine
 
+from peers.jax_training import JaxEngine, jax_peer
 from peers.searches import genetic_opt_mlp, stock_deap_lda
-from peers.training import jax_peer, torch_loop_peer, torch_vmap_peer
+from peers.training import torch_loop_peer, torch_vmap_peer
 from timing import one_core, race
 
 # Features, rows, classes, hidden widths, participants. The rows never divide evenly among them.
@@ -50,7 +54,6 @@ class Row(NamedTuple):
     ours: float
     peer: str
     theirs: float
-    target: float | None = None
 
 
 def check(agrees: bool, job: str) -> None:
@@ -65,7 +68,6 @@ def training_rows(
     density: float,
     count: int,
     rounds: int,
-    target: float | None,
     *,
     device: str = "cpu",
     training: Training = Training(),
@@ -99,7 +101,7 @@ def training_rows(
         check(np.allclose(timing.result, ours.result, rtol=0, atol=tolerance), job)
     best = min(forms, key=lambda name: timings[name].seconds)
     peer = f"{best} (compiles in {timings[best].warm_up:.1f} s)"
-    yield Row(job, ours.seconds / count, peer, timings[best].seconds / count, target)
+    yield Row(job, ours.seconds / count, peer, timings[best].seconds / count)
     if with_loop:
         yield Row(
             job, ours.seconds / count, "PyTorch loop", timings["PyTorch loop"].seconds / count
@@ -113,10 +115,43 @@ def shape_rows(rounds: int, quick: bool) -> Iterator[Row]:
         columns = rng.integers(classes, size=size), rng.integers(participants, size=size)
         data = Dataset(rng.normal(size=(size, features)), *columns)
         job = f"{'-'.join(map(str, [features, *hidden, classes]))}, {size:,} rows"
-        rows += training_rows(job, data, hidden, 0.5, max(2, 2000 // size), rounds, 1)
+        rows += training_rows(job, data, hidden, 0.5, max(2, 2000 // size), rounds)
     yield from rows
-    ours, theirs = np.exp(np.log([[row.ours, row.theirs] for row in rows]).mean(axis=0))
-    yield Row("Those shapes, geometric mean", ours, "JAX", theirs, 2)
+    narrow = [
+        row for row, shape in zip(rows, SHAPES, strict=False) if max(shape[0], *shape[3]) <= 128
+    ]
+    for job, some in (("Those shapes", rows), ("Those with layers of up to 128", narrow)):
+        ours, theirs = np.exp(np.log([[row.ours, row.theirs] for row in some]).mean(axis=0))
+        yield Row(f"{job}, geometric mean", ours, "JAX", theirs)
+
+
+def default_search_row(data: Dataset, rounds: int, quick: bool) -> Row:
+    """Every network that one default fit trains, with its dropout and its thinning."""
+    work: list[tuple[Sequence[Split], Job]] = []
+    train = ThinningEngine.train
+
+    def recording(engine: ThinningEngine, jobs: Sequence[Job], **options: bool) -> Any:
+        work.extend((engine.splits, job) for job in jobs)
+        return train(engine, jobs, **options)
+
+    with mock.patch.object(ThinningEngine, "train", recording):
+        EvolvedMLPClassifier().fit(data.X, data.y, data.groups)
+    ours = theirs = 0.0
+    for splits, job in work[-2:] if quick else work:
+        engines = {
+            "ours": make_engine(splits),
+            "vmap": ThinningEngine(JaxEngine(splits, job.architecture, vmap=True)),
+            "map": ThinningEngine(JaxEngine(splits, job.architecture, vmap=False)),
+        }
+        if len(splits) == 1:
+            del engines["vmap"]
+        timings = race({name: partial(own.train, [job]) for name, own in engines.items()}, rounds)
+        named = [timing.result[0].logits.argmax(axis=1) for timing in timings.values()]
+        # Rounding differences grow over the epochs, and change which connections are cut.
+        check(np.mean(named[0] == named[-1]) > 0.9, "The default search's networks")
+        ours += timings.pop("ours").seconds
+        theirs += min(timing.seconds for timing in timings.values())
+    return Row("The networks of one default fit", ours, "JAX, the faster form for each", theirs)
 
 
 def search_rows(data: Dataset, rounds: int, quick: bool) -> Iterator[Row]:
@@ -134,7 +169,7 @@ def search_rows(data: Dataset, rounds: int, quick: bool) -> Iterator[Row]:
     ours, theirs = race(rivals, min(rounds, 3)).values()
     check(quick or abs(ours.result[1] - theirs.result[1]) < 0.1, job)
     each = ours.seconds / ours.result[0], theirs.seconds / theirs.result[0]
-    yield Row(job, each[0], "sklearn-genetic-opt", each[1], 20)
+    yield Row(job, each[0], "sklearn-genetic-opt", each[1])
 
     def our_lda_search() -> float:
         toolbox = feature_toolbox(data, variation=GUO_FEATURES, min_features=0, threads=1)
@@ -152,7 +187,7 @@ def search_rows(data: Dataset, rounds: int, quick: bool) -> Iterator[Row]:
     for name, timing in timings.items():
         # The two draw different random numbers, so they agree only roughly.
         check(0.5 < ours.result / timing.result < 2, job)
-        yield Row(job, ours.seconds, name, timing.seconds, 3)
+        yield Row(job, ours.seconds, name, timing.seconds)
 
 
 def time_search(
@@ -171,10 +206,8 @@ def scaling_rows(options: list[object], facts: dict[str, str]) -> Iterator[Row]:
     one, two = (time_search(*options, "--threads", count) for count in (1, 2))
     lone, pair = (time_search(*options, scoop=count) for count in (1, 2))
     check(one["best"] == two["best"] == lone["best"] == pair["best"], "Guo's search")
-    yield Row("Guo's search, two threads", two["seconds"], "one thread", one["seconds"], 1.8)
-    yield Row(
-        "Guo's search, two SCOOP workers", pair["seconds"], "one worker", lone["seconds"], 1.7
-    )
+    yield Row("Guo's search, two threads", two["seconds"], "one thread", one["seconds"])
+    yield Row("Guo's search, two SCOOP workers", pair["seconds"], "one worker", lone["seconds"])
     facts["Everything but the kernel, in that search"] = (
         f"{1 - one['training'] / one['seconds']:.1%}"
     )
@@ -223,14 +256,14 @@ def main(
             training_rows, data=study, hidden=(100, 50), rounds=rounds, training=Training(seed=seed)
         )
         if device != "cpu":
-            yield from guo("Structure fitness", density=0.5, count=500, target=2, device=device)
+            yield from guo("Structure fitness", density=0.5, count=500, device=device)
             return
         with one_core():
             count = 4 if quick else 20
             yield from guo(
-                "Structure fitness, half masked", density=0.5, count=count, target=2, with_loop=True
+                "Structure fitness, half masked", density=0.5, count=count, with_loop=True
             )
-            yield from guo("The same at 10% density", density=0.1, count=count, target=3)
+            yield from guo("The same at 10% density", density=0.1, count=count)
             long = Training(epochs=100 if quick else 2000, learning_rate=0.01)
             job = f"Long training, 23-50-4, {long.epochs:,} epochs"
             yield from training_rows(
@@ -240,11 +273,11 @@ def main(
                 1,
                 1,
                 rounds,
-                2.5,
                 training=long,
                 folds=group_folds(study)[:1],
             )
             yield from shape_rows(rounds, quick)
+            yield default_search_row(study, min(rounds, 3), quick)
             yield from search_rows(study, rounds, quick)
         if not quick:
             yield from scaling_rows(options, facts)
@@ -269,7 +302,6 @@ def main(
                 r.peer,
                 f"{1000 * r.theirs:,.2f}",
                 f"{r.theirs / r.ours:.2f}×",
-                f"{r.target:g}×" if r.target else "",
             ]
             for r in rows
         ]
@@ -277,7 +309,7 @@ def main(
             "kernel": Table("The kernel", ["measure", "value"], list(facts.items())),
             "speed": Table(
                 "Median times",
-                ["job", "ours (ms)", "peer", "peer (ms)", "speed-up", "target"],
+                ["job", "ours (ms)", "peer", "peer (ms)", "speed-up"],
                 cells,
             ),
         }

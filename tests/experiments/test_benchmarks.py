@@ -19,4 +19,11 @@ def test_speed_peers_do_the_same_work_as_we_do(tmp_path):
     for peer in ("jax", "sklearn_genetic"):
         pytest.importorskip(peer, reason="the bench extra is not installed")
     run_python(BENCHMARKS / "benchmark_speed.py", "--quick", "--out", tmp_path)
-    assert len(read_result(tmp_path)["rows"]) == 9
+    assert len(read_result(tmp_path)["rows"]) == 11
+
+
+def test_whole_runs(tmp_path):
+    run_python(BENCHMARKS / "benchmark_runs.py", "--rows", 300, "--out", tmp_path)
+    ((seconds, megabytes, accuracy),) = read_result(tmp_path)["costs"]["300 rows"]
+    assert min(seconds, megabytes) > 0
+    assert accuracy > 0.3
