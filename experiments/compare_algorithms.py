@@ -3,7 +3,9 @@
 Each algorithm selects features from the same number of scored individuals. It is run anew in
 every fold, and its winner's network is tested on the participants that it never saw.
 
-    python -m scoop -n 2 experiments/compare_algorithms.py --out runs/algorithms
+    depnet launch -n 2 experiments/compare_algorithms.py --out runs/algorithms
+
+It also runs under plain `python -m scoop`, or on threads with no launcher.
 """
 
 from functools import partial
@@ -75,10 +77,11 @@ def main(
     with experiment.begin(out, identity, threads, synthetic=study.synthetic, quick=quick) as run:
         found = run.evaluate(study, methods, seed=seed)
         accuracies = {name: own.metric("accuracy") for name, own in found.items()}
-        gains = {name: compare(own, found["random search"]) for name, own in found.items()}
+        control = found["random search"]
+        gains = {name: compare(own, control) for name, own in found.items() if own is not control}
         rows = [
-            [name, percent_interval(accuracies[name]), percent_interval(gains[name])]
-            for name in found
+            [name, percent_interval(own), percent_interval(gains[name]) if name in gains else ""]
+            for name, own in accuracies.items()
         ]
         title = f"Held-out accuracy (%) after {POPULATION * generations:,} individuals each"
         header = ["algorithm", "accuracy [95%]", "lead over random search [95%, paired]"]

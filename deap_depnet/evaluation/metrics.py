@@ -175,20 +175,20 @@ class Scoring:
 
 
 _OF_CLASSES = {
-    "accuracy": Metric("accuracy", "{:.1%}", _accuracy, _accuracy_scale, fold_noise=0.0),
+    "accuracy": Metric("accuracy", "{:z.1%}", _accuracy, _accuracy_scale, fold_noise=0.0),
     "balanced_accuracy": Metric(
-        "balanced accuracy", "{:.1%}", _balanced_accuracy, _balanced_accuracy_scale
+        "balanced accuracy", "{:z.1%}", _balanced_accuracy, _balanced_accuracy_scale
     ),
-    "auc": Metric("AUC", "{:.2f}", _auc, lambda *_: Bounded(chance=0.5, guess=0.5)),
+    "auc": Metric("AUC", "{:z.2f}", _auc, lambda *_: Bounded(chance=0.5, guess=0.5)),
 }
 _OF_MEASUREMENTS = {
-    "r2": Metric("R²", "{:.2f}", _r2, lambda *_: Unbounded(chance=0.0, guess=0.0)),
-    "mae": Metric("mean absolute error", "{:.3g}", _absolute_error, _absolute_error_scale, -1),
+    "r2": Metric("R²", "{:z.2f}", _r2, lambda *_: Unbounded(chance=0.0, guess=0.0)),
+    "mae": Metric("mean absolute error", "{:#.3g}", _absolute_error, _absolute_error_scale, -1),
 }
 _OF_ORDER = {
     "mae": replace(_OF_MEASUREMENTS["mae"], tally=_steps_wrong, scale=_steps_wrong_scale),
     "kappa": Metric(
-        "quadratic kappa", "{:.2f}", _kappa, lambda *_: Bounded(chance=0.0, guess=0.0, worst=-1.0)
+        "quadratic kappa", "{:z.2f}", _kappa, lambda *_: Bounded(chance=0.0, guess=0.0, worst=-1.0)
     ),
 }
 

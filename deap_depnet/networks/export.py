@@ -42,7 +42,9 @@ def export_onnx(model: MaskedMLP, path: str | os.PathLike[str]) -> None:
     try:
         import onnxscript  # noqa: F401
     except ImportError:
-        raise InputError("exporting needs an extra: pip install 'deap_depnet[onnx]'") from None
+        raise InputError(
+            "exporting needs an extra; in the project's folder: pip install '.[onnx]'"
+        ) from None
 
     program = torch.onnx.export(
         _Estimating(model).eval(),

@@ -123,7 +123,7 @@ def methods(analysis: Analysis) -> str:
 def _difference(analysis: Analysis, gain: Estimate) -> str:
     metric = METRICS[next(iter(analysis.evolved.scoring.metrics))]
     scale, unit, digits = (100, " points", 1) if "%" in metric.pattern else (1, "", 2)
-    value, low, high = (f"{scale * end:+.{digits}f}" for end in gain)
+    value, low, high = (f"{scale * end:+z.{digits}f}" for end in gain)
     return f"the difference in {metric.title} is {value}{unit} (95% interval {low} to {high})"
 
 

@@ -58,4 +58,4 @@ def test_compare_algorithms(tmp_path):
     result = read_result(tmp_path)
     assert list(result["accuracy"]) == ["Guo's GA", "Zhang's GA", "PBIL", "random search"]
     assert all(low > 0.25 for _, low, _ in result["accuracy"].values())
-    assert len({value for value, _, _ in result["lead"].values()}) > 2
+    assert len({value for value, _, _ in result["lead"].values()}) > 1
