@@ -96,11 +96,12 @@ class Evidence:
         if self.cross_validated or other.cross_validated:
             error *= _DIFFERENCE_MARGIN
 
-        # Methods may agree on everyone so far, and the better one still fail the next participant.
+        # Methods may agree on everyone so far, and still differ on the next participant.
         better = max(ours.value, theirs.value, key=self.scale.share)
         share = self.scale.share(better)
-        one_failure = self.unseen_weight * (share - self._failure(share)) / self.scale.slope(better)
-        margin = _student(effective_participants(paired)) * max(error, one_failure)
+        reach = max(share - self._failure(share), self._success(share) - share)
+        one_more = self.unseen_weight * reach / self.scale.slope(better)
+        margin = _student(effective_participants(paired)) * max(error, one_more)
 
         low, high = sorted((paired.value, self.unshifted - other.unshifted))
         widest = self.scale.span
@@ -130,12 +131,16 @@ class Evidence:
             share = max(share, *map(self.scale.share, (self.unshifted, self.scale.guess)))
         slack = 1 + self.fold_noise + self._unsteadiness
         widened = _like_student(variance, effective_participants(self.tally)) * slack
-        unseen_loss = (1 - share) * self.mixing * (1 - _MIXED_REACH)
+        unseen_loss = 1 - self._success(share)
         return 1 - _gaffke_lower(1 - share, widened, unseen_loss, slack * self.unseen_weight)
 
     def _failure(self, share: float) -> float:
         """How an unseen participant may fail: wholly with one label, or to a guess with several."""
         return self.mixing * min(share, self.scale.share(self.scale.guess))
+
+    def _success(self, share: float) -> float:
+        """How one may succeed: wholly with one label, or part of the way with several."""
+        return 1 - (1 - share) * self.mixing * (1 - _MIXED_REACH)
 
     @property
     def _unsteadiness(self) -> float:

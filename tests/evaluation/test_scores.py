@@ -148,6 +148,13 @@ def test_repeats_and_lists_are_averaged():
     assert compare([always, never], never) == pytest.approx((value, low, high))
 
 
+def test_methods_that_both_name_one_class_may_still_differ():
+    found = naming(table(np.arange(120) % 2, np.arange(12).repeat(10)), np.zeros(120, int))
+    for name in found.metrics():
+        value, low, high = compare(found, found, name)
+        assert low < -0.02 < value == 0 < 0.02 < high
+
+
 def test_differences_are_paired(rng):
     groups = np.arange(30).repeat(40)
     data = table(np.arange(1200) % 2, groups)
