@@ -28,14 +28,15 @@ FAMILIES = {
     "four ordered classes": grid((24,), task="ordinal", classes=4),
     "a measurement": grid((12, 40), task="regression"),
 }
-# Where the quick model comes nearest to a false finding or a missed truth.
+# The smallest study that can beat chance with one label each, and the designs where the quick model
+# comes nearest to a false finding or a missed truth.
 HARDEST = [
     Design(8, "one", SIGNALS["none"]),
-    Design(40, "one", SIGNALS["none"], equal_rows=False),
-    Design(40, "several", SIGNALS["none"]),
-    Design(12, "one", SIGNALS["strong"]),
-    Design(24, "one", SIGNALS["weak"], imbalance=3),
-    Design(40, "several", SIGNALS["weak"], equal_rows=False),
+    Design(40, "one", SIGNALS["none"], imbalance=3, equal_rows=False),
+    Design(24, "one", SIGNALS["weak"], equal_rows=False),
+    Design(24, "several", SIGNALS["weak"], equal_rows=False),
+    Design(60, "one", SIGNALS["weak"], imbalance=3, equal_rows=False),
+    Design(40, "one", SIGNALS["strong"], equal_rows=False),
 ]
 
 

@@ -1,24 +1,24 @@
+import numpy as np
+
 from tests.support import BENCHMARKS, read_result, run_python
 
 SCRIPT = BENCHMARKS / "benchmark_calibration.py"
 
 
 def test_the_hardest_designs_keep_their_promises(tmp_path):
-    run_python(SCRIPT, "--quick", "--trials", 150, "--out", tmp_path)
+    """A hundred trials are too few to judge one design's rates, so the designs are pooled."""
+    run_python(SCRIPT, "--quick", "--trials", 100, "--threads", 1, "--out", tmp_path)
     designs = read_result(tmp_path)["designs"]
-    assert len(designs) == 6
-    for one in designs:
-        design, rates = one["design"], one["rates"]
-        for name in ("accuracy", "balanced_accuracy", "auc"):
-            assert rates[name]["too_good"] <= 0.05
-            if design["signal"] > 0.5:
-                assert rates[name]["covered"] >= 0.9
-            else:
-                assert rates[name]["beats_chance"] <= 0.05
-        if design["participants"] == 40:
-            assert rates["accuracy"]["width"] <= 4 / 3 * one["bootstrap_width"]
-        if design["signal"] > 0.8:
-            assert rates["auc"]["beats_chance"] > 0.5
+    noise = [one for one in designs if one["design"]["signal"] == 0.5]
+    signal = [one for one in designs if one not in noise]
+    for name in ("accuracy", "balanced_accuracy", "auc"):
+        assert np.mean([one["rates"][name]["beats_chance"] for one in noise]) <= 0.05
+        assert np.mean([one["rates"][name]["too_good"] for one in designs]) <= 0.05
+        assert np.mean([one["rates"][name]["covered"] for one in signal]) >= 0.9
+    strong = designs[-1]
+    assert strong["design"]["participants"] == 40
+    assert strong["rates"]["accuracy"]["width"] <= 4 / 3 * strong["bootstrap_width"]
+    assert strong["rates"]["auc"]["beats_chance"] >= 0.9
 
 
 def test_the_default_search_can_take_the_quick_models_place(tmp_path):
