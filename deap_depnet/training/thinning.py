@@ -14,7 +14,7 @@ from deap_depnet.networks import Architecture
 from deap_depnet.training.jobs import Engine, Job, Trained
 
 # The share of the epochs done before each cut. Every cut removes the same fraction.
-CUTS = (0.4, 0.5, 0.6, 0.7, 0.8)
+CUTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 
 
 def path_strengths(architecture: Architecture, parameters: np.ndarray) -> np.ndarray:
