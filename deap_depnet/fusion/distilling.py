@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from deap_depnet.networks.mlp import MaskedMLP
 
 # Answers at this temperature tell more about the classes that lose.
-_SOFTENING = 2.0
+_SOFTENING = 1.7
 _NOISE = 0.2
-_SHIFT = 0.2
+_SWAPPED_CELLS = 0.2
 
 
 def distil(
@@ -43,8 +43,8 @@ def distil(
     # The members were chosen for the rows that the search used. Where there are many more, the
     # labels themselves have more to teach than the members have.
     trust = np.ones((len(answers), 1))
-    trust[: len(trainer.data)] = members.searched_share
-    softening = 1 + (_SOFTENING - 1) * members.searched_share
+    trust[: len(trainer.data)] = np.sqrt(members.searched_share)
+    softening = 1 + (_SOFTENING - 1) * trust.min()
     from_labels = (1 - trust) * label.aims(questions.held_y)
     aims = trust * label.estimates(answers) + from_labels
     soft_aims = trust * label.estimates(answers / softening) + from_labels
@@ -70,19 +70,11 @@ def distil(
 
 
 def _questions(members: MemberTrainer, count: int) -> Split:
-    """A split that trains on all rows. Its held-out part has them again, then `count` invented.
-
-    The invented rows show how the members judge new participants. Each is a real row moved up to
-    halfway toward another, and then by some noise, with and without the features' correlations.
-    """
+    """A split that trains on all rows. Its held-out part has them again, then `count` invented."""
     split, rng = members.all_rows.split, np.random.default_rng([members.trainer.seed, 2])
     real = split.train_x
     sources = np.resize(rng.permutation(len(real)), count)
-    toward, plus, minus = real[rng.integers(len(real), size=(3, count))]
-    invented = real[sources]
-    invented += rng.random((count, 1), np.float32) / 2 * (toward - invented)
-    invented += _SHIFT * (plus - minus)
-    invented += _NOISE * real.std(axis=0) * rng.standard_normal(invented.shape, np.float32)
+    invented = _perturbed(real[sources], real, rng)
     sources = np.concatenate([np.arange(len(real)), sources])
     return replace(
         split,
@@ -90,6 +82,19 @@ def _questions(members: MemberTrainer, count: int) -> Split:
         held_y=split.train_y[sources],
         held_weights=split.row_weights(members.balance_classes)[sources],
     )
+
+
+def _perturbed(rows: np.ndarray, real: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Stand-ins for new participants, each of the `rows` moved up to halfway toward a `real` one.
+
+    Half then get noise, with and without the features' correlations. The others get some cells of
+    another row, which suits skewed features better.
+    """
+    toward, donors, minus = real[rng.integers(len(real), size=(3, len(rows)))]
+    moved = rows + rng.random((len(rows), 1), np.float32) / 2 * (toward - rows)
+    noise = donors - minus + real.std(axis=0) * rng.standard_normal(rows.shape, np.float32)
+    swapped = np.where(rng.random(rows.shape, np.float32) < _SWAPPED_CELLS, donors, moved)
+    return np.where(rng.random((len(rows), 1)) < 0.5, moved + _NOISE * noise, swapped)
 
 
 def _answers(fusion: Fusion, members: MemberTrainer, viewer: Viewer) -> np.ndarray:

@@ -14,7 +14,6 @@ MOST_MEMBERS = 12
 _NEGLIGIBLE = 0.002
 # A larger team is less at the mercy of the inner folds' luck, so its loss may be this much higher.
 _SLACK_FOR_MORE_MEMBERS = 0.03
-_SLACK_FOR_FEWER_FEATURES = 0.0
 
 
 def by_contribution(judge: Judge, networks: Sequence[Assessed]) -> list[int]:
@@ -36,7 +35,7 @@ def fuse(judge: Judge, networks: Sequence[Assessed]) -> Fusion:
         _team(judge, [own for own in usable if own.member.recipe.features <= most])
         for most in sorted({own.member.recipe.features for own in usable})
     ]
-    enough = _with_slack(min(fusion.loss for fusion in fusions), _SLACK_FOR_FEWER_FEATURES)
+    enough = min(fusion.loss for fusion in fusions) + _NEGLIGIBLE
     return next(fusion for fusion in fusions if fusion.loss <= enough)
 
 
@@ -49,14 +48,11 @@ def _usable(networks: Sequence[Assessed]) -> list[int]:
 def _team(judge: Judge, networks: Sequence[Assessed]) -> Fusion:
     order, losses = _greedy(judge, networks)
     losses = losses[:MOST_MEMBERS]
-    size = np.flatnonzero(losses <= _with_slack(losses.min(), _SLACK_FOR_MORE_MEMBERS)).max() + 1
+    enough = losses.min() * (1 + _SLACK_FOR_MORE_MEMBERS) + _NEGLIGIBLE
+    size = np.flatnonzero(losses <= enough).max() + 1
     members, outputs = zip(*(networks[k] for k in order[:size]), strict=True)
     temperature, mean = judge.calibrate(np.mean(outputs, axis=0))
     return Fusion(members, judge.loss(mean), temperature)
-
-
-def _with_slack(loss: float, share: float) -> float:
-    return loss * (1 + share) + _NEGLIGIBLE
 
 
 def _greedy(judge: Judge, networks: Sequence[Assessed]) -> tuple[list[int], np.ndarray]:

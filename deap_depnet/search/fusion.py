@@ -32,6 +32,7 @@ THOROUGH = Schooling((48, 16), 2.0, 0.008, 2500)
 BRIEF = Schooling((20, 8), 0.5, 0.02, 500)
 _INVENTED_FOR_EACH_ROW = 4
 _WEIGHT_DECAY = 1e-4
+_PORTFOLIO_SIZE = 4
 
 
 def fused_model(
@@ -77,6 +78,7 @@ def portfolio_model(
     members = MemberTrainer(Trainer(data, folds, scaling, engine, device, seed), balance_classes)
     features = data.X.shape[1]
     layout = RecipeLayout(space, [features], epochs)
+    recipes = map(layout.recipe, layout.portfolio(features)[:_PORTFOLIO_SIZE])
     with one_core():
-        networks = [members.assess(layout.recipe(bits)) for bits in layout.portfolio(features)]
+        networks = list(map(members.assess, recipes))
     return fused_model(fuse(members.judge, networks), members, space, epochs, BRIEF)
