@@ -1,5 +1,6 @@
 """The one model that a fusion becomes within a `Space`, and a quick fusion with no search."""
 
+from bisect import bisect
 from typing import TYPE_CHECKING, NamedTuple
 
 from deap_depnet.data import DEFAULT_SCALING, Dataset, Folds, Scaling
@@ -32,6 +33,8 @@ THOROUGH = Schooling((48, 16), 2.0, 0.008, 2500)
 BRIEF = Schooling((20, 8), 0.5, 0.02, 500)
 _INVENTED_FOR_EACH_ROW = 4
 _WEIGHT_DECAY = 1e-4
+# The connections that one and two hidden layers need. Thinning to fewer could cut every path.
+_LEAST_FOR_LAYERS = (8, 24)
 _PORTFOLIO_SIZE = 4
 
 
@@ -42,10 +45,11 @@ def fused_model(
     data = members.trainer.data
     inputs, outputs = data.X.shape[1], data.label.outputs
     activation = "relu" if "relu" in space.activations else space.activations[0]
-    if space.search == "features":
+    budget = space.budget(inputs, outputs)
+    if budget is None or space.search == "features":
         network = Architecture(inputs, space.hidden, outputs, activation)
     else:
-        hidden = space.widths(schooling.hidden)
+        hidden = space.widths(schooling.hidden)[: bisect(_LEAST_FOR_LAYERS, budget)]
         network = Architecture(inputs, hidden, outputs, activation, space.cross_layer)
     training = Training(
         epochs=schooling.epochs(epochs),
@@ -53,7 +57,7 @@ def fused_model(
         weight_decay=_WEIGHT_DECAY,
         seed=members.trainer.seed,
     )
-    student = Job(network, training, thin_to=space.budget(inputs, outputs))
+    student = Job(network, training, thin_to=budget)
     invented_rows = min(_INVENTED_FOR_EACH_ROW * len(data), schooling.most_invented_rows)
     return distil(fusion, members, student, invented_rows)
 

@@ -23,7 +23,7 @@ BROAD_BUMPS, SHARP_BUMPS, DEEP_BUMPS = Body(0.5, ()), Body(2.0, ()), Body(1.0, (
 BODIES = (LINEAR, NARROW, WIDE, DEEP, DEEP_AND_WIDE, BROAD_BUMPS, SHARP_BUMPS, DEEP_BUMPS)
 EPOCH_SHARES = (0.1, 0.2, 0.4)
 
-# Networks that suit different tables, the most useful first. Each lists how it differs from the usual one.
+# Networks that suit different tables, the most useful first, as changes to the usual one.
 _USUAL = {
     "ranks": False,
     "emphasis": 0.5,

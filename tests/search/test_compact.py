@@ -84,11 +84,13 @@ def test_the_model_keeps_to_the_space(small):
     assert dense.connections == dense.architecture.inputs * 9 + 9 * 5 + 5 * 3
 
 
-@pytest.mark.parametrize(("budget", "least"), [(1, 0.5), (6, 0.7), (30, 0.85)])
-def test_a_tiny_budget_still_learns(small, budget, least):
-    model = fit(small, Space(max_connections=budget))
+@pytest.mark.parametrize(("budget", "attainable"), [(1, 0.75), (4, 1), (30, 1)])
+def test_a_tiny_budget_goes_to_the_connections_that_matter(rng, budget, attainable):
+    X = rng.normal(size=(800, 10))
+    train, test = halves(X, X[:, 2] + X[:, 5] > 0)
+    model = fit(train, Space(max_connections=budget), epochs=300)
     assert model.connections <= budget
-    assert accuracy(model, small) > least
+    assert accuracy(model, test) > attainable - 0.06
 
 
 def test_a_stock_algorithm_and_a_single_individual_give_models(small):
