@@ -22,6 +22,7 @@ from deap_depnet.training.trainer import Trainer
 # On a larger table, the folds are judged on a sample of so many rows.
 MOST_SEARCH_ROWS = 3000
 _DIVERGED = 1e6
+_CAUTION = 2.0
 
 
 class Assessed(NamedTuple):
@@ -68,7 +69,10 @@ class MemberTrainer:
     @cached_property
     def judge(self) -> Judge:
         splits = [fold.split for fold in self.folds]
-        return Judge.of_held_rows(self.trainer.data.label, splits, self.balance_classes)
+        # A temperature fitted freely to a few participants mostly follows their luck. One
+        # participant's rows of one class count as one piece of evidence.
+        caution = _CAUTION / len(np.unique(self.all_rows.cells))
+        return Judge.of_held_rows(self.trainer.data.label, splits, self.balance_classes, caution)
 
     def architecture(self, recipe: Recipe) -> Architecture:
         inputs = CENTRES if recipe.bumps else recipe.features

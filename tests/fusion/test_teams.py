@@ -6,10 +6,11 @@ from scipy.special import softmax
 from sklearn.metrics import brier_score_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
+from deap_depnet import Dataset
 from deap_depnet.data.labels import Classes
-from deap_depnet.fusion import Assessed, Member, Recipe, by_contribution, fuse
+from deap_depnet.fusion import Assessed, Member, MemberTrainer, Recipe, by_contribution, fuse
 from deap_depnet.fusion.calibration import Judge
-from deap_depnet.training import Split
+from deap_depnet.training import Split, Trainer
 
 LABEL = Classes(np.arange(3))
 RECIPE = Recipe(features=10, hidden=(), activations=(), epochs=1, learning_rate=0, weight_decay=0)
@@ -50,6 +51,19 @@ def test_the_loss_is_the_weighted_brier_score(world, rng):
 def test_the_temperature_undoes_wrong_confidence(world, factor):
     logits, y = world
     assert judge_of(y).calibrate(factor * logits)[0] == pytest.approx(factor, rel=0.1)
+
+
+def test_few_participants_move_the_temperature_less_than_many(world):
+    logits, y = world
+
+    def temperature(participants):
+        data = Dataset(logits, y, np.arange(3000) % participants, check=False)
+        judge = MemberTrainer(Trainer(data, 3)).judge
+        truth = judge.aims.argmax(axis=1)
+        right = np.where(np.arange(3000) % 2, truth, (truth + 1) % 3)
+        return judge.calibrate(4 * np.eye(3)[right])[0]
+
+    assert 1 < temperature(6) < 0.7 * temperature(1000)
 
 
 def test_noise_is_calibrated_to_the_shares_of_the_classes(rng):
