@@ -14,6 +14,7 @@ MOST_MEMBERS = 12
 _NEGLIGIBLE = 0.002
 # A larger team is less at the mercy of the inner folds' luck, so its loss may be this much higher.
 _SLACK_FOR_MORE_MEMBERS = 0.03
+_LUCKY_SHARE, _MOST_LUCK = 0.2, 0.02
 
 
 def by_contribution(judge: Judge, networks: Sequence[Assessed]) -> list[int]:
@@ -26,8 +27,12 @@ def by_contribution(judge: Judge, networks: Sequence[Assessed]) -> list[int]:
     return [usable[k] for k in order] + sorted(set(range(len(networks))) - set(usable))
 
 
-def fuse(judge: Judge, networks: Sequence[Assessed]) -> Fusion:
-    """The best team of these networks, on as few features as costs next to nothing."""
+def fuse(judge: Judge, networks: Sequence[Assessed], mostly_noise: bool = False) -> Fusion:
+    """The best team of these networks, on as few features as costs next to nothing.
+
+    If the features seem to be `mostly_noise`, a team on more of them must lead by more than the
+    luck that comes from having more networks to choose from.
+    """
     usable = [networks[k] for k in _usable(networks)]
     if not usable:
         raise InputError("training diverged for every network; lower the learning rates")
@@ -35,7 +40,9 @@ def fuse(judge: Judge, networks: Sequence[Assessed]) -> Fusion:
         _team(judge, [own for own in usable if own.member.recipe.features <= most])
         for most in sorted({own.member.recipe.features for own in usable})
     ]
-    enough = min(fusion.loss for fusion in fusions) + _NEGLIGIBLE
+    lowest = min(fusion.loss for fusion in fusions)
+    luck = min(_LUCKY_SHARE * lowest, _MOST_LUCK) if mostly_noise else 0
+    enough = lowest + luck + _NEGLIGIBLE
     return next(fusion for fusion in fusions if fusion.loss <= enough)
 
 

@@ -88,7 +88,7 @@ def compact_toolbox(
     )
     toolbox.register("mutate", _mutate, layout, rate=_MUTATION_RATE * mutation_scale, rng=rng)
     toolbox.register("survive", _survive, toolbox.evaluator)
-    toolbox.register("pick", _pick, toolbox.evaluator)
+    toolbox.register("pick", _pick, toolbox.evaluator, 0 < 4 * related <= max(counts))
     toolbox.register("model", _model, toolbox.evaluator, layout)
     register_reader(toolbox, "decode", layout.recipe)
     return toolbox
@@ -123,11 +123,11 @@ def _survive(evaluator: Evaluator, individuals: Sequence[Any], k: int) -> list[A
     return [individuals[place] for place in order[:k]]
 
 
-def _pick(evaluator: Evaluator, individuals: Iterable[Any]) -> Fusion:
-    return fuse(*_assessed(evaluator, list(individuals)))
+def _pick(evaluator: Evaluator, mostly_noise: bool, individuals: Iterable[Any]) -> Fusion:
+    return fuse(*_assessed(evaluator, list(individuals)), mostly_noise)
 
 
 def _model(evaluator: Evaluator, layout: RecipeLayout, chosen: Any) -> "MaskedMLP":
-    fusion = chosen if isinstance(chosen, Fusion) else _pick(evaluator, [chosen])
+    fusion = chosen if isinstance(chosen, Fusion) else fuse(*_assessed(evaluator, [chosen]))
     members = cast(CompactFitness, evaluator.fitness).members
     return fused_model(fusion, members, layout.space, layout.epochs, THOROUGH)

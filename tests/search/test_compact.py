@@ -122,10 +122,10 @@ def test_generations_lower_the_fusions_loss(rng):
     assert losses[-1] < losses[0] - 0.01
 
 
-@pytest.mark.parametrize("signal", [1, 2])
-def test_the_planted_features_are_found(signal):
-    data = synthetic_study(signal=signal)
-    chosen = set(fit(data, population=14, generations=2, epochs=300).feature_names)
+@pytest.mark.parametrize(("signal", "seed"), [(1, 0), (1, 1), (1, 2), (2, 3)])
+def test_the_planted_features_are_found(signal, seed):
+    data = synthetic_study(signal=signal, seed=seed)
+    chosen = set(fit(data, population=14, generations=2, epochs=300, seed=seed).feature_names)
     assert all(chosen & {f"informative_{k}", f"redundant_{k}"} for k in range(8))
     assert len(chosen & set(data.feature_sets["noise"])) <= 6
 
