@@ -17,6 +17,7 @@ from deap_depnet.data.scaling import rescale
 from deap_depnet.data.wild import row_doubts
 from deap_depnet.data.within import relative_values, within_participants
 from deap_depnet.errors import InputError, listing
+from deap_depnet.runtime.cores import one_core
 
 _ARRAYS = ("fill", "offset", "gain", "fences")
 
@@ -169,11 +170,11 @@ class Predicting(ABC):
 
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
-    """Evaluation mode with no gradients. Afterwards the module is in the mode that it was."""
+    """Evaluation mode with no gradients, on one thread so that the rounding is always the same."""
     was_training = module.training
     module.eval()
     try:
-        with torch.no_grad():
+        with torch.no_grad(), one_core():
             yield
     finally:
         module.train(was_training)

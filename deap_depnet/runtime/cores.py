@@ -43,30 +43,72 @@ def _libraries(modules: int) -> tuple[Any, Any]:
     return found.select(user_api="blas"), found.select(user_api="openmp")
 
 
-class _Blas:
-    """BLAS has one limit for the whole process, so the last thread to leave lifts it."""
+class _Limits:
+    """BLAS has one limit for the whole process, so the last thread to leave lifts it.
+
+    PyTorch has one for each thread, and starts a new thread with the last one set. A thread that
+    arrives while another is inside would read 1, so only the first one's count is kept.
+    """
 
     lock = threading.Lock()
     users = 0
-    limits = ExitStack()
-    limited: Any = None
+    blas = ExitStack()
+    blas_libraries: Any = None
+    torch_users = 0
+    torch_count = 1
+    this_thread = threading.local()
 
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Hold BLAS and OpenMP to one thread, which also keeps their rounding the same."""
-    with _Blas.lock:
-        blas, openmp = _libraries(len(sys.modules))
-        _Blas.users += 1
-        if _Blas.limited is not blas:
-            _Blas.limited = blas
-            _Blas.limits.enter_context(blas.limit(limits=1))
-    try:
-        with openmp.limit(limits=1):
+    """Hold BLAS, OpenMP and PyTorch to one thread, which also keeps their rounding the same."""
+    libraries, held = _libraries(len(sys.modules)), getattr(_Limits.this_thread, "held", None)
+    if held is libraries:
+        yield
+        return
+    blas, openmp = libraries
+    # PyTorch first, since it reads its count from OpenMP.
+    with _torch_on_one_thread(), _blas_on_one_thread(blas), openmp.limit(limits=1):
+        _Limits.this_thread.held = libraries
+        try:
             yield
+        finally:
+            _Limits.this_thread.held = held
+
+
+@contextmanager
+def _blas_on_one_thread(blas: Any) -> Iterator[None]:
+    with _Limits.lock:
+        _Limits.users += 1
+        if _Limits.blas_libraries is not blas:
+            _Limits.blas_libraries = blas
+            _Limits.blas.enter_context(blas.limit(limits=1))
+    try:
+        yield
     finally:
-        with _Blas.lock:
-            _Blas.users -= 1
-            if not _Blas.users:
-                _Blas.limits.close()
-                _Blas.limited = None
+        with _Limits.lock:
+            _Limits.users -= 1
+            if not _Limits.users:
+                _Limits.blas.close()
+                _Limits.blas_libraries = None
+
+
+@contextmanager
+def _torch_on_one_thread() -> Iterator[None]:
+    torch: Any = sys.modules.get("torch")
+    if not hasattr(torch, "set_num_threads"):  # not loaded, or another thread is loading it
+        yield
+        return
+    with _Limits.lock:
+        # Always asked, or a new thread would take its count later, over the one set here.
+        count = torch.get_num_threads()
+        if not _Limits.torch_users:
+            _Limits.torch_count = count
+        _Limits.torch_users += 1
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        with _Limits.lock:
+            _Limits.torch_users -= 1
+            torch.set_num_threads(_Limits.torch_count)

@@ -13,6 +13,7 @@ from deap import base
 from deap_depnet.errors import InputError
 from deap_depnet.genome import bits_of
 from deap_depnet.runtime import store as stores
+from deap_depnet.runtime.cores import one_core
 from deap_depnet.runtime.states import stored
 from deap_depnet.runtime.store import Checkpoint, Identity, Store, open_store
 from deap_depnet.search import migration
@@ -104,7 +105,7 @@ def evolve(
         asked = any(answer is True or answer is np.True_ for answer in answers)
         return run.stopped_by or ("callback" if asked else None)
 
-    with open_store(checkpoint, _identity(loop), migration.restate) as store:
+    with open_store(checkpoint, _identity(loop), migration.restate) as store, one_core():
         undrawn = random.getstate()
         run = _resumed(loop, limits, store) if store else None
         if run is not None and run.stopped_by == "callback":

@@ -10,7 +10,8 @@ import torch
 
 from deap_depnet.networks import Architecture
 from deap_depnet.networks.modules import ModuleTemplate
-from deap_depnet.networks.repeatable import one_thread, seeded
+from deap_depnet.networks.repeatable import seeded
+from deap_depnet.runtime.cores import one_core
 from deap_depnet.training.autograd import loop
 from deap_depnet.training.autograd.learners import MlpBatch, OwnModule
 from deap_depnet.training.autograd.rows import held_rows, training_rows
@@ -67,7 +68,7 @@ class TorchEngine:
         return max(1, GPU_BUDGET_BYTES // bytes_each)
 
     def _train(self, jobs: list[Job], keep_parameters: bool, keep_curves: bool) -> list[Trained]:
-        with torch.enable_grad(), one_thread():
+        with torch.enable_grad(), one_core():
             if isinstance(jobs[0].architecture, ModuleTemplate):
                 logits, epochs, parameters, curves = self._train_module(jobs[0], keep_curves)
             else:

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from deap_depnet import Dataset, InputError, load_model, save_model
 from deap_depnet.networks import Architecture
 from deap_depnet.networks.editing import shrink
-from deap_depnet.networks.repeatable import one_thread
+from deap_depnet.runtime.cores import one_core
 from deap_depnet.training import Job, Trainer, Training, require_device
 
 
@@ -30,7 +30,7 @@ def test_threads_that_overlap_leave_pytorchs_thread_count_as_it_was():
     second_inside, first_left, inside = threading.Event(), threading.Event(), []
 
     def second():
-        with one_thread():
+        with one_core():
             second_inside.set()
             first_left.wait()
             inside.append(torch.get_num_threads())
@@ -38,7 +38,7 @@ def test_threads_that_overlap_leave_pytorchs_thread_count_as_it_was():
     before = torch.get_num_threads()
     torch.set_num_threads(3)
     thread = threading.Thread(target=second)
-    with one_thread():
+    with one_core():
         thread.start()
         second_inside.wait()
     first_left.set()
