@@ -93,3 +93,37 @@ def test_masks_score_what_they_did(v1):
     )
     assert (stored["format"], stored["version"]) == ("deap_depnet masks", 1)
     assert toolbox.evaluate(toolbox.layout.encode(stored)) == pytest.approx((0.724552,), abs=1e-5)
+
+
+@pytest.fixture
+def v2(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("v2"), tmp_path / "v2")
+
+
+@pytest.mark.parametrize("run", ["classes", "measurement"])
+def test_a_version_2_model_predicts_what_it_did(v2, run):
+    predicted = pd.read_csv(io.StringIO(call("predict", v2 / run, v2 / "synthetic.csv")))
+    stored = pd.read_csv(v2 / f"{run}.csv")
+    pd.testing.assert_frame_equal(predicted[stored.columns], stored, atol=1e-4)
+
+
+def test_a_stored_table_still_knows_its_rows(v2):
+    with pytest.raises(InputError, match="trained on"):
+        call("score", v2 / "classes", v2 / "synthetic.csv")
+
+
+def test_an_interrupted_version_2_run_keeps_its_work(v2, monkeypatch):
+    out, fitted, fit = v2 / "interrupted", [], Scaled.fit_steps
+    monkeypatch.setattr(Scaled, "fit_steps", lambda *a: fitted.append(1) or fit(*a))
+    call("run", v2 / "synthetic.csv", "--settings", out / "settings.toml", "--out", out)
+    assert len(fitted) < 2 * 3  # two baselines in three folds, less those that were kept
+    stored, _ = read_any_json(v2 / "classes" / "result.json", "result", RESULT_VERSION)
+    assert read_result(out)["baselines"].keys() == stored["baselines"].keys()
+    assert set(stored) <= set(read_result(out))
+
+
+def test_a_version_2_evolution_goes_on_where_it_stopped(v1, v2):
+    data, seen = load(v1 / "synthetic.csv", label="status", group="subject"), []
+    toolbox = feature_toolbox(data, min_features=2)
+    evolve(toolbox, 6, 5, checkpoint=v2 / "evolve", callbacks=[lambda r: seen.append(r.generation)])
+    assert seen == [3, 4, 5]
