@@ -1,9 +1,12 @@
 """Send an object to other processes so that each unpacks it only once."""
 
 import hashlib
+import io
+import marshal
 import pickle
 from collections import OrderedDict
 from collections.abc import Callable
+from types import CodeType
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
@@ -20,6 +23,14 @@ _FETCH_SECONDS = 120
 _MOST_OPEN = 4
 _opened: OrderedDict[str, Any] = OrderedDict()
 _shared: set[str] = set()
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # cloudpickle would blank the file's name, and a worker's traceback would show no source.
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
 
 
 class Parcel(Generic[Content]):
@@ -43,10 +54,12 @@ class Parcel(Generic[Content]):
         """Pickle the content now, so that a failure is not left for SCOOP to hang on."""
         if self._digest:
             return
+        stream = io.BytesIO()
         try:
-            self._bytes = cloudpickle.dumps(self._content)
+            _Pickler(stream).dump(self._content)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise InputError(f"the work cannot be sent to other processes: {error}") from None
+        self._bytes = stream.getvalue()
         self._digest = hashlib.sha256(self._bytes).hexdigest()
 
     def for_workers(self) -> "Parcel[Content]":
