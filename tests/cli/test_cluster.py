@@ -64,14 +64,15 @@ class Cluster(NamedTuple):
 def prepare_ssh(folder):
     shell("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key")
     (folder / "known_hosts").write_text(f"{FIRST},{SECOND} {(folder / 'key.pub').read_text()}")
+    # A setting that picks OpenBLAS's routines changes its rounding, so every host must have it.
     (folder / "ssh_config").write_text(
-        f"IdentityFile {folder}/key\nUserKnownHostsFile {folder}/known_hosts\n"
+        f"IdentityFile {folder}/key\nUserKnownHostsFile {folder}/known_hosts\nSendEnv OPENBLAS_*\n"
     )
     (folder / "ssh").write_text(f'#!/bin/sh\nexec ssh -F {folder}/ssh_config "$@"\n')
     (folder / "ssh").chmod(0o755)
     (folder / "sshd_config").write_text(
         f"HostKey {folder}/key\nAuthorizedKeysFile {folder}/key.pub\n"
-        "StrictModes no\nPasswordAuthentication no\nPidFile none\n"
+        "StrictModes no\nPasswordAuthentication no\nPidFile none\nAcceptEnv OPENBLAS_*\n"
     )
 
 
