@@ -83,7 +83,10 @@ def main(
             f"Mean accuracy (%) ± its standard error over {count} label shuffles; "
             f"chance is {100 * runs[0]['Guo'].chance:.1f}",
             ["procedure", "published protocol", "nested"],
-            [[name, *map(summary, protocols.values())] for name, protocols in found.items()],
+            [
+                [name, summary(own["published"]), summary(own["nested"])]
+                for name, own in found.items()
+            ],
         )
         run.save_tables({"shuffled": table})
         run.finish(settings | {"accuracy": found})

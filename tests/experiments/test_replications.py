@@ -1,6 +1,7 @@
 import csv
 import re
 
+import numpy as np
 import pytest
 
 from tests.support import EXPERIMENTS, read_result, run_python
@@ -36,8 +37,11 @@ def test_zhang(tmp_path):
 
 def test_shuffled_labels(tmp_path):
     run_python(EXPERIMENTS / "shuffled_labels.py", "--quick", "--out", tmp_path)
-    for procedure in read_result(tmp_path)["accuracy"].values():
+    header, *lines = rows(tmp_path / "shuffled.csv")
+    shown = {line[0]: line[header.index("nested")] for line in lines}
+    for name, procedure in read_result(tmp_path)["accuracy"].items():
         assert procedure["nested"] == pytest.approx([0.25, 0.25], abs=0.12)
+        assert shown[name].startswith(f"{100 * np.mean(procedure['nested']):.1f}")
 
 
 @pytest.mark.parametrize(("paper", "model"), [("guo", "NN2_loss"), ("zhang", "GA")])
