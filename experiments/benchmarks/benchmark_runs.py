@@ -62,14 +62,16 @@ def write_synthetic(path: Path, rows: int) -> Path:
 def selector_rows(folder: Path) -> Iterator[list[str]]:
     for name in SELECTOR_TABLES:
         data = read_table(folder, name)
-        X = Scaler.of(data).transform(data.X)
+        X, folds = Scaler.of(data).transform(data.X), group_folds(data, 3)
+        # scikit-learn's discriminant fails on a column that is constant in a fold.
+        varied = np.all([np.ptp(X[fold.train], axis=0) > 0 for fold in folds], axis=0)
         forward = SequentialFeatureSelector(
-            LinearDiscriminantAnalysis(), n_features_to_select=10, cv=group_folds(data, 3)
+            LinearDiscriminantAnalysis(), n_features_to_select=10, cv=folds
         )
         ours = partial(GeneticFeatureSelector(n_features=10).fit, data.X, data.y, data.groups)
         with one_core():
             seconds, started = race({"ours": ours}, 5)["ours"].seconds, time.perf_counter()
-            forward.fit(X, data.y)
+            forward.fit(X[:, varied], data.y)
             theirs = time.perf_counter() - started
         yield [name, str(X.shape[1]), f"{seconds:.3f}", f"{theirs:.1f}", f"{theirs / seconds:.0f}×"]
 
