@@ -18,7 +18,11 @@ import pandas as pd
 from deap_depnet import load, save_model, structure_toolbox, synthetic_study
 from deap_depnet.cli import experiment
 from deap_depnet.cli.predict import predict_table
-from deap_depnet.estimators import EvolvedMLPClassifier, GeneticFeatureSelector
+from deap_depnet.estimators import (
+    EvolvedMLPClassifier,
+    EvolvedMLPRegressor,
+    GeneticFeatureSelector,
+)
 from deap_depnet.evaluation import CompactSearch
 from deap_depnet.networks.pruning import prune
 from deap_depnet.report.page import report_files
@@ -48,6 +52,7 @@ def jobs(folder: Path, seed: int, **size: Any) -> dict[str, Callable[[], object]
     save_model(dense, folder)
     selector = GeneticFeatureSelector("accuracy", population=6, generations=2, epochs=20, cv=3)
     classifier = EvolvedMLPClassifier(population=6, generations=1, epochs=100)
+    regressor = EvolvedMLPRegressor(population=6, generations=1, epochs=100)
 
     def predict() -> None:
         predict_table(folder, [table], {}, folder / "predicted.csv")
@@ -55,9 +60,11 @@ def jobs(folder: Path, seed: int, **size: Any) -> dict[str, Callable[[], object]
 
     return {
         "load": partial(load, table, label="label", group="who"),
+        "selector, default": partial(GeneticFeatureSelector().fit, frame, data.y, data.groups),
         "selector, LDA": partial(GeneticFeatureSelector("lda").fit, frame, data.y),
         "selector, network (6 × 2)": partial(selector.fit, frame, data.y, data.groups),
         "classifier (6 × 1)": partial(classifier.fit, frame, data.y, data.groups),
+        "regressor (6 × 1)": partial(regressor.fit, frame, data.y.astype(float), data.groups),
         "prune": partial(prune, dense, frame),
         "report": partial(report_files, analysis),
         "predict": predict,

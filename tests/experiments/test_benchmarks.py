@@ -12,7 +12,7 @@ def test_ga_settings(tmp_path):
 
 def test_growth(tmp_path):
     run_python(BENCHMARKS / "benchmark_growth.py", "--quick", "--out", tmp_path)
-    assert [row[0] for row in read_result(tmp_path)["growth"]][::6] == ["load", "predict"]
+    assert [row[0] for row in read_result(tmp_path)["growth"]][::8] == ["load", "predict"]
 
 
 def test_speed_peers_do_the_same_work_as_we_do(tmp_path):
